@@ -1,0 +1,3 @@
+from kilohertz.cli.main import run
+
+run()

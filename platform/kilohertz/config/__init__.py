@@ -1,0 +1,1 @@
+"""Strict settings, read from YAML."""

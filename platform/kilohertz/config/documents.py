@@ -1,0 +1,77 @@
+"""YAML documents, and overrides on top of them."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from kilohertz.errors import InputError
+
+Document = dict[str, Any]
+
+MAX_BYTES = 1_000_000
+
+
+def _parse(text: bytes | str, source: object) -> Any:
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except MarkedYAMLError as error:
+        raise InputError(f"{source}, line {error.problem_mark.line + 1}: {error.problem}") from None
+    except (YAMLError, RecursionError, ValueError) as error:
+        raise InputError(f"{source} is not YAML: {str(error).splitlines()[0]}") from None
+
+
+def read_document(path: Path) -> Document:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over {MAX_BYTES:,} bytes, too large to be a settings file")
+    document = _parse(path.read_bytes(), path)
+    if not isinstance(document, dict):
+        raise InputError(f"{path} must hold YAML 'key: value' lines")
+    return document
+
+
+def to_yaml(document: Mapping[str, Any]) -> str:
+    writer, text = YAML(typ="safe", pure=True), io.StringIO()
+    writer.representer.sort_base_mapping_type_on_output = False
+    writer.dump(dict(document), text)
+    return text.getvalue()
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Document:
+    """`changes` laid over `base`. A section that changes its `kind` starts afresh."""
+    if changes.get("kind", base.get("kind")) != base.get("kind", changes.get("kind")):
+        return dict(changes)
+    merged = dict(base)
+    for key, value in changes.items():
+        both_sections = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = merge(base[key], value) if both_sections else value
+    return merged
+
+
+def parse_assignment(text: str) -> tuple[str, Any]:
+    """Split `training.epochs=3` into its path and its YAML value."""
+    path, equals, value = text.partition("=")
+    if not equals or not path.strip():
+        raise InputError(f"--set {text}: write it as key.path=value")
+    return path.strip(), _parse(value, f"--set {text}")
+
+
+def override(document: Mapping[str, Any], values: Mapping[str, Any]) -> Document:
+    """Apply values keyed by dotted paths."""
+    changed = dict(document)
+    for path, value in values.items():
+        for key in reversed(path.split(".")):
+            value = {key: value}
+        changed = merge(changed, value)
+    return changed
+
+
+def flatten(document: Mapping[str, Any], prefix: str = "") -> Document:
+    """Every leaf under its dotted path."""
+    leaves: Document = {}
+    for key, value in document.items():
+        leaves |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
+    return leaves

@@ -1,0 +1,1 @@
+"""From a recipe to rows, and rows to and from Parquet."""

@@ -1,0 +1,1 @@
+"""Detector noise: real strain, synthetic strain and glitches."""

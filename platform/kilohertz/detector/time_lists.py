@@ -1,0 +1,19 @@
+"""Files that list GPS times."""
+
+from pathlib import Path
+
+from kilohertz.detector.text_tables import read_numbers
+from kilohertz.errors import InputError
+
+MAX_TIMES = 1_000_000
+
+
+def read_times(path: Path) -> list[float]:
+    table = read_numbers(path)
+    if table.shape[1] != 1:
+        raise InputError(
+            f"{path} has {table.shape[1]} columns: give one GPS time a line, with a decimal point"
+        )
+    if len(table) > MAX_TIMES:
+        raise InputError(f"{path} lists {len(table):,} times, and the limit is {MAX_TIMES:,}")
+    return [float(time) for time in table[:, 0]]

@@ -1,0 +1,137 @@
+"""The worst mistakes as pictures, the learning curves, and the latency."""
+
+import os
+import platform
+import time
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy import signal
+
+from kilohertz.datasets.rows import Rows, make_block
+from kilohertz.evaluation.assessment import Assessment
+from kilohertz.evaluation.document import Section, Table
+from kilohertz.evaluation.figures import panels
+from kilohertz.evaluation.scored import MODEL, Results, Scored
+from kilohertz.inference.model import Model
+from kilohertz.metrics.intervals import quantile
+
+PICTURES = 4
+LATENCY_REPEATS = 15
+
+
+def mistakes(assessment: Assessment, results: Results) -> Section:
+    others, signals = results.others, results.signals
+    alarms = others.where(np.argsort(-others.answers[MODEL]["statistic"])[:PICTURES])
+    missed = signals.where(~results.claims(signals)[MODEL])
+    missed = missed.where(np.argsort(-missed.truth["snr"])[:PICTURES])
+    figures = {
+        "The highest-ranked rows without a signal": _pictures(
+            assessment, alarms, quiet=others is results.noise
+        )
+    }
+    if len(missed):
+        figures["The loudest signals that were missed"] = _pictures(assessment, missed, quiet=False)
+    return Section(
+        "Worst mistakes", "Whitened power, on a logarithmic scale on which noise is dark.", figures=figures
+    )
+
+
+def _redraw(assessment: Assessment, row: int, detector: str, quiet: bool) -> Rows:
+    plan = assessment.plan
+    if quiet:
+        plan = next(
+            each for each in assessment.quiet_plan.by_detector() if "+".join(each.detectors) == detector
+        )
+    block, index = divmod(row, plan.block_rows)
+    return make_block(plan, "test", block).take(slice(index, index + 1))
+
+
+def _pictures(assessment: Assessment, rows: Scored, *, quiet: bool) -> Figure:
+    settings, truth = assessment.recipe.conditioning, rows.truth
+    window = settings.window
+    frame = 2 * round(np.sqrt(window.samples) * 1.2)
+    figure = Figure(figsize=(10.4, 2.9), layout="constrained")
+    for index, axes in enumerate(figure.subplots(1, PICTURES, sharey=True)):
+        if index >= len(rows):
+            axes.set_visible(False)
+            continue
+        samples = _redraw(assessment, truth["row"][index], truth["detector"][index], quiet).windows.samples[0]
+        frequency_hz, time_s, psd = signal.spectrogram(
+            samples, window.sample_rate_hz, "hann", frame, frame * 7 // 8, 2 * frame
+        )
+        level = np.log1p(psd.mean(axis=0) * window.sample_rate_hz / 2)
+        axes.pcolormesh(
+            1000 * (time_s + window.times_s()[0]), frequency_hz, level, vmin=0.5, vmax=max(level.max(), 3)
+        )
+        kind = (
+            f"{truth['family'][index]}, SNR {truth['snr'][index]:.0f}"
+            if truth["snr"][index]
+            else truth["family"][index]
+        )
+        place = truth["detector"][index][-24:] + (
+            f" {truth['gps'][index]:.2f}" if np.isfinite(truth["gps"][index]) else ""
+        )
+        log_odds = rows.answers[MODEL]["statistic"][index]
+        title = f"{kind}; glitch: {truth['glitch'][index]}\n{place}, log odds {log_odds:.1f}"
+        axes.set_title(title, fontsize="x-small", parse_math=False)
+        axes.set(ylim=settings.band_hz, xlabel="Time (ms)", ylabel="" if index else "Frequency (Hz)")
+    return figure
+
+
+def learning_curves(model: Model) -> Section:
+    figure, (loss, accuracy) = panels(2)
+    rows = []
+    for index, member in enumerate(model.provenance["members"]):
+        epochs, colour = member["epochs"], f"C{index % 10}"
+        numbers = np.arange(1, len(epochs) + 1)
+        curves = {name: np.array([epoch[name] for epoch in epochs], float) for name in epochs[0]}
+        loss.plot(numbers, curves["train_loss"], ".:", color=colour)
+        loss.plot(numbers, curves["validation_loss"], ".-", color=colour)
+        accuracy.plot(
+            numbers, curves["validation_accuracy"], ".-", color=colour, label=f"Seed {member['seed']}"
+        )
+        best = member["best_epoch"]
+        rows.append(
+            {
+                "Seed": member["seed"],
+                "Epochs": len(epochs),
+                "Best epoch": best + 1,
+                "Validation loss": curves["validation_loss"][best],
+                "Ended by": member["ending"],
+                "Seconds": curves["seconds"].sum(),
+            }
+        )
+    loss.set(xlabel="Epoch", ylabel="Loss (dotted: training)")
+    accuracy.set(xlabel="Epoch", ylabel="Validation accuracy")
+    for axes in (loss, accuracy):
+        axes.locator_params(axis="x", integer=True)
+    accuracy.legend(fontsize="small")
+    return Section(
+        "Learning curves",
+        "Each member keeps its best epoch.",
+        [Table("members", "Members", rows)],
+        {"Learning curves": figure},
+    )
+
+
+def latency(assessment: Assessment) -> Section:
+    windows, ensemble = make_block(assessment.plan, "test", 0).windows, assessment.model.ensemble
+    rows = []
+    for batch in (windows.take(slice(1)), windows.take(slice(16))):
+        times_ms = []
+        for _ in range(LATENCY_REPEATS + 1):
+            started = time.perf_counter()
+            ensemble.evidence(batch).quantile(0.5)
+            times_ms.append(1000 * (time.perf_counter() - started) / len(batch.samples))
+        rows.append(
+            {
+                "Windows at once": len(batch.samples),
+                "Median ms a window": quantile(np.array(times_ms[1:]), 0.5),
+            }
+        )
+    text = (
+        f"From a whitened window to its estimate, through {len(ensemble.members)} members and the front end, "
+        f"on a machine with {os.cpu_count()} {platform.machine()} cores."
+    )
+    return Section("Latency", text, [Table("latency", "Latency", rows)])

@@ -1,0 +1,1 @@
+"""Trained ensembles, applied to strain."""

@@ -1,0 +1,71 @@
+"""Which strain to whiten for each requested time. The choice never depends on the other times."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from kilohertz.config.conditioning import MARGIN_S, MIN_STRETCH_S
+from kilohertz.detector.strain import Segment, live_runs
+from kilohertz.errors import InputError
+
+
+@dataclass(frozen=True)
+class Span:
+    """Gapless samples of a segment."""
+
+    segment: int
+    first: int
+    last: int
+
+
+class StretchFinder:
+    def __init__(self, segments: list[Segment], stretch_s: int) -> None:
+        self._segments, self._stretch_s = segments, stretch_s
+        self._live_runs = lru_cache(maxsize=None)(self._read_live_runs)
+
+    def find(self, gps: float) -> tuple[Span, ...]:
+        """A stretch from each detector that covers `gps`."""
+        spans, reasons = [], []
+        for index, segment in enumerate(self._segments):
+            if segment.start_gps <= gps <= segment.end_gps:
+                try:
+                    spans.append(self._find_in(index, gps))
+                except InputError as reason:
+                    reasons.append(str(reason))
+        if spans:
+            return tuple(spans)
+        closest = min(self._segments, key=lambda each: max(each.start_gps - gps, gps - each.end_gps))
+        covered = f"{closest.detector} at {closest.start_gps:.1f}-{closest.end_gps:.1f}"
+        outside = f"no strain covers it; the nearest is {covered}"
+        raise InputError(f"GPS {gps:.4f}: {'; '.join(reasons) or outside}")
+
+    def _find_in(self, index: int, gps: float) -> Span:
+        segment = self._segments[index]
+        rate, at = segment.sample_rate_hz, segment.index_of(gps)
+        name = next(each.name for each in segment.recordings if gps <= each.end_gps)
+        # Times share stretches on a grid of GPS time, so the cuts between files make no difference.
+        step_s = self._stretch_s // 2
+        centre = segment.index_of(round(gps / step_s) * step_s)
+        runs = self._live_runs(index, centre)
+        if not runs:
+            raise InputError(f"{name} holds only zeros or NaN there")
+        first, last = next(((first, last) for first, last in runs if first <= at <= last), (0, 0))
+        if first == last:
+            raise InputError(f"it lies in a gap of {name}")
+        if last - first < MIN_STRETCH_S * rate:
+            raise InputError(
+                f"{name} has {(last - first) / rate:.3g} s unbroken there; {MIN_STRETCH_S} s are needed"
+            )
+        if min(at - first, last - at) < MARGIN_S * rate:
+            raise InputError(
+                f"it needs {MARGIN_S} s of data on either side, and {name} ends or has a gap sooner"
+            )
+        length = self._stretch_s * rate
+        first = max(first, min(centre - length // 2, last - length))
+        return Span(index, first, min(first + length, last))
+
+    def _read_live_runs(self, index: int, centre: int) -> list[tuple[int, int]]:
+        segment = self._segments[index]
+        reach = 3 * self._stretch_s * segment.sample_rate_hz // 2
+        start = max(centre - reach, 0)
+        strain = segment.read(start, min(centre + reach, segment.length))
+        return [(start + first, start + last) for first, last in live_runs(strain, segment.sample_rate_hz)]

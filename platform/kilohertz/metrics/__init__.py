@@ -1,0 +1,1 @@
+"""Statistics on scores and posteriors."""

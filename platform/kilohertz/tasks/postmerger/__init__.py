@@ -1,0 +1,1 @@
+"""Detect a merger's remnant and measure its peak frequency."""

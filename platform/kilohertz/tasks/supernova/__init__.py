@@ -1,0 +1,1 @@
+"""Measure and classify the slope of a core collapse's rising ridge."""

@@ -1,0 +1,48 @@
+"""Finding a model by folder or by MLflow URI."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from kilohertz.config.site import Site
+from kilohertz.errors import InputError
+from kilohertz.inference.bundle import load_bundle
+from kilohertz.inference.model import Model
+from kilohertz.tasks.registry import BUNDLED, parse_recipe
+
+
+def load_model(model: str | Path, site: Site | None = None) -> Model:
+    """Open a bundle folder, or a `runs:/` or `models:/` URI in MLFLOW_TRACKING_URI or the site's store."""
+    if str(model).startswith(("runs:/", "models:/")):
+        from kilohertz.tracking.models import download_bundle
+
+        tracking_uri = site.mlflow_uri if site else os.environ.get("MLFLOW_TRACKING_URI") or Site().mlflow_uri
+        with tempfile.TemporaryDirectory() as scratch:
+            return load_bundle(download_bundle(str(model), tracking_uri, Path(scratch)), parse_recipe)
+    if model in BUNDLED and not Path(model).is_dir():
+        raise InputError(
+            f"no {model} model is installed: run 'kilohertz train {model}/full' and give its model folder"
+        )
+    return load_bundle(Path(model).expanduser(), parse_recipe)
+
+
+class ServedModel:
+    """The model behind MLflow's pyfunc: a table of `strain` paths and `gps` times in, predictions out."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
+        import pandas
+
+        table = pandas.DataFrame(model_input)
+        predictions = self._model.predict(
+            sorted(set(table["strain"])), table["gps"].tolist(), **(params or {})
+        )
+        return pandas.DataFrame([prediction.as_dict() for prediction in predictions])
+
+
+def _load_pyfunc(path: str) -> ServedModel:
+    """MLflow calls this by name. Logged models record this module's path, so it must stay."""
+    return ServedModel(load_model(path))
