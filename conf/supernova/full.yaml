@@ -3,7 +3,7 @@ task: supernova
 seed: 0
 
 dataset:
-  train_rows: 120000
+  train_rows: 108000
   split: [12, 1, 1]
   injected_share: 0.6
 

@@ -21,8 +21,10 @@ MOMENTUM_MEANS = {"sgd": "momentum", "rmsprop": "momentum"} | dict.fromkeys(
 
 class Training(Settings):
     epochs: Annotated[int, Field(ge=1, le=100_000)]
+    """Passes over the training rows, at most."""
     batch_size: Annotated[int, Field(ge=2, le=65_536)] = 128
     optimizer: Optimizer = "adamw"
+    """Its other settings are the framework's defaults."""
     learning_rate: Positive = 0.003
     momentum: Momentum | None = None
     """Momentum of SGD and RMSprop (default 0), or beta_1 of the Adam family (default 0.9)."""

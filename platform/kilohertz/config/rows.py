@@ -52,6 +52,7 @@ class Line(Settings):
 
 class Noise(Settings):
     source: Literal["synthetic", "real"] = "synthetic"
+    """Neither ever stands in for the other."""
     files: tuple[str, ...] = ()
     """Real: GWOSC HDF5 files or glob patterns."""
     avoid_gps: tuple[float, ...] = ()

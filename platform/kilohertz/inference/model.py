@@ -119,6 +119,8 @@ class Model:
     def _windows(self, segment: Segment, span: Span, offsets_s: Array) -> Windows:
         settings, rate = self.recipe.conditioning, self.recipe.conditioning.window.sample_rate_hz
         strain = downsample(segment.read(span.first, span.last), segment.sample_rate_hz, rate)
+        if np.ptp(strain) == 0:
+            raise InputError(f"{segment.recordings[0].name} holds no noise, only one value")
         return condition(strain, settings).windows(
             np.round(offsets_s * rate).astype(int) - settings.window.lead_samples
         )

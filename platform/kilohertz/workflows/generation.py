@@ -87,6 +87,8 @@ def ensure_dataset(plan: Plan, session: Session) -> StoredDataset:
             for path in [*damaged, folder / MANIFEST]:
                 path.unlink(missing_ok=True)
         cost, total = measure_cost(plan), sum(plan.recipe.dataset.rows.values())
+        on_disk = sum(path.stat().st_size for path in folder.glob("*/*"))
+        _require_room(total * cost.bytes_per_row - on_disk, folder)
         shard_rows = session.site.shard_rows or round(
             min(SHARD_BYTES / cost.bytes_per_row, total / FEWEST_SHARDS), -2
         )
@@ -97,6 +99,11 @@ def ensure_dataset(plan: Plan, session: Session) -> StoredDataset:
         _warn_of_reused_noise(plan)
         _write(plan, [shard for shard in shards if folder / shard.name not in whole], cost, folder, session)
         return write_manifest(plan, shards, folder)
+
+
+def _require_room(size: float, folder: Path) -> None:
+    if size > (free := shutil.disk_usage(folder).free):
+        raise InputError(f"the dataset needs {size / 1e9:.1f} GB, and {folder} has {free / 1e9:.1f} GB free")
 
 
 def _warn_of_reused_noise(plan: Plan) -> None:
@@ -114,9 +121,7 @@ def _write(plan: Plan, shards: list[Shard], cost: Cost, folder: Path, session: S
     if not shards:
         return
     rows = sum(shard.rows for shard in shards)
-    size, free = rows * cost.bytes_per_row, shutil.disk_usage(folder).free
-    if size > free:
-        raise InputError(f"the dataset needs {size / 1e9:.1f} GB, and {folder} has {free / 1e9:.1f} GB free")
+    size = rows * cost.bytes_per_row
     cpus = session.start().cpus
     log.info(
         "Generating %s rows: about %.0f MB, and %.0f s on %d cores",

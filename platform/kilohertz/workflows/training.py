@@ -19,7 +19,7 @@ from kilohertz.storage import exclusive, fingerprint, write_text
 from kilohertz.task import Recipe
 from kilohertz.tracking.models import log_model
 from kilohertz.tracking.runs import Run
-from kilohertz.training.backend import require_framework
+from kilohertz.training.backend import load_backend, require_framework
 from kilohertz.training.fit import Fit
 from kilohertz.version import __version__
 from kilohertz.workflows import models
@@ -59,6 +59,8 @@ def train(recipe: Recipe, site: Site) -> Trained:
                 for seed in recipe.ensemble.seeds
             ]
             _fit_members(fits, session, run)
+        if site.cpus:
+            load_backend(recipe).use_threads(site.cpus)
         if not (folder / "model" / RECORD).exists():
             save_bundle(_assemble(fits, plan), folder / "model")
         model = models.load_model(folder / "model")
