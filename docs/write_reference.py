@@ -51,7 +51,9 @@ def rows(schema: type[Settings], prefix: str = "", only: list[str] | None = None
 
 def reference() -> str:
     tables = {
-        "Every recipe": rows(Recipe, only=[name for name in Recipe.model_fields if name not in TASK_SECTIONS]),
+        "Every recipe": rows(
+            Recipe, only=[name for name in Recipe.model_fields if name not in TASK_SECTIONS]
+        ),
         "Post-merger recipes": rows(Postmerger, only=list(TASK_SECTIONS)),
         "Supernova recipes": rows(Supernova, only=list(TASK_SECTIONS)),
         "Site files": rows(Site),

@@ -7,7 +7,9 @@ PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
 
 
 def test_the_reference_follows_the_schema():
-    assert (ROOT / "docs/reference.md").read_text() == runpy.run_path(ROOT / "docs/write_reference.py")["reference"]()
+    assert (ROOT / "docs/reference.md").read_text() == runpy.run_path(ROOT / "docs/write_reference.py")[
+        "reference"
+    ]()
 
 
 def test_links_between_pages_lead_somewhere():

@@ -35,6 +35,7 @@ conditioning:
   psd_line_ratio: 1.5
   filter_s: 1
   context_reach_s: [0.5, 1.5, 32]
+  context_unrest_s: 0.25
   context_resolution_hz: 32
 
 features: {kind: spectrogram}

@@ -167,11 +167,12 @@ class Recipe(Settings):
             raise ValueError(f"{path}: must be {value} for this model")
 
     def require_default_inputs(
-        self, window: Window, context_reaches: int, context_resolution_hz: int
+        self, window: Window, context_reaches: int, context_resolution_hz: int, unrest_s: float | None = None
     ) -> None:
         """For validators: one detector's window of a fixed size, with its off-source spectra."""
         self.require("conditioning.window", window)
         self.require("conditioning.context_resolution_hz", context_resolution_hz)
+        self.require("conditioning.context_unrest_s", unrest_s)
         self.require("dataset.detectors", "separate")
         if len(self.conditioning.context_reach_s) != context_reaches:
             raise ValueError(

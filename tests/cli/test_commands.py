@@ -20,7 +20,7 @@ def test_predict_gives_json_or_a_table(postmerger_run, strain, tmp_path):
     (tmp_path / "times.csv").write_text(f"GPS time\r\n{GPS + 20.25}\r\n\r\n{GPS + 16}\r\n")
     answers = run_json("predict", model, strain, "--times", tmp_path / "times.csv")
     assert [(each["gps"], each["detected"]) for each in answers] == [(GPS + 20.25, False), (GPS + 16, True)]
-    assert list(answers[0]) == [*KEYS, "quality_flags"]
+    assert list(answers[0]) == [*KEYS, "drifted", "quality_flags"]
     table = run_command("predict", model, strain, "--gps", GPS + 20.25, "--gps", GPS + 16).stdout
     assert f"{answers[1]['f_peak_hz']:.1f}" in table and f"{GPS + 20.25:.4f}" in table
 

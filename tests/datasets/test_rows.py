@@ -90,7 +90,9 @@ def test_a_merger_is_counted_from_its_remnant_and_an_impostor_is_no_signal():
     family, late = rows.truth["family"], plan.recipe.conditioning.window.times_s() >= 0.0005
     loudness = np.linalg.norm(added[:, 0, late], axis=1)
     assert np.median(loudness[family == "remnant"]) == pytest.approx(10, rel=0.05)
-    assert np.median(loudness[family == "no_remnant"]) < 3
+    after_merger = plan.recipe.conditioning.window.times_s() >= 0.0025
+    ringing = np.linalg.norm(added[family == "no_remnant", 0][:, after_merger], axis=1)  # of the band-pass
+    assert np.median(ringing) < 1.5
     assert set(family[~rows.truth["is_signal"]]) == {"noise", "no_remnant"}
     assert not rows.truth["snr"][family == "no_remnant"].any()
     early = np.linalg.norm(added[:, 0, ~late], axis=1)
@@ -145,7 +147,7 @@ def test_labels_follow_a_time_warp_and_the_signal_follows_a_shift():
     measured = spectral_peak_hz(after.samples, 16384, np.tile([1500, 4500], (len(speed), 1)))
     np.testing.assert_allclose(measured, after.truth["f_peak_hz"], atol=1)
     onsets_s = window.times_s()[
-        np.argmax(np.abs(after.samples) > 0.3 * np.abs(after.samples).max(axis=1, keepdims=True), axis=1)
+        np.argmax(np.abs(after.samples) > 0.15 * np.abs(after.samples).max(axis=1, keepdims=True), axis=1)
     ]
     np.testing.assert_allclose(onsets_s, after.truth["time_shift_s"], atol=3e-4)
 

@@ -3,9 +3,10 @@ import gzip
 import numpy as np
 import pytest
 
+from catalogues import manifest
 from kilohertz import InputError
-from kilohertz.detector.gwosc_files import open_gwosc
 from kilohertz.detector.strain import join
+from kilohertz.detector.strain_files import Stated, open_strain, recordings_of
 from kilohertz.detector.text_tables import read_numbers
 from kilohertz.detector.time_lists import read_times
 from support import GPS, write_gwosc
@@ -58,7 +59,7 @@ def test_files_that_touch_are_joined_and_a_repeated_one_counts_once(tmp_path):
         write_gwosc(tmp_path, strain, GPS + 13, rate=256),
         write_gwosc(tmp_path, strain, GPS, "L1", 256),
     ]
-    segments = join(map(open_gwosc, paths))
+    segments = join(recordings_of(paths, Stated()))
     assert [(each.detector, each.start_gps - GPS) for each in segments] == [("H1", 0), ("H1", 13), ("L1", 0)]
     np.testing.assert_array_equal(segments[0].read(100, 3000), strain[100:3000])
 
@@ -66,21 +67,21 @@ def test_files_that_touch_are_joined_and_a_repeated_one_counts_once(tmp_path):
 def test_files_that_disagree_about_the_same_time_are_refused(tmp_path):
     paths = [write_gwosc(tmp_path, np.full(1024, at + 1.0), GPS + at, rate=256) for at in (0, 2)]
     with pytest.raises(InputError, match="hold different H1 strain"):
-        join(map(open_gwosc, paths))
+        join(recordings_of(paths, Stated()))
 
 
 def test_a_truncated_file_is_refused(tmp_path):
     path = write_gwosc(tmp_path, np.ones(4096), rate=256)
     path.write_bytes(path.read_bytes()[:5000])
     with pytest.raises(InputError, match="not a whole HDF5 file"):
-        open_gwosc(path)
+        open_strain(path)
 
 
 def test_gwosc_files_read_as_gwpy_reads_them(real_data):
     from gwpy.timeseries import TimeSeries
 
     for path in sorted(real_data.glob("strain/*k/?-?1_GWOSC*.hdf5"))[::4]:
-        recording, expected = open_gwosc(path), TimeSeries.read(path, format="hdf5.gwosc")
+        (recording,), expected = open_strain(path), TimeSeries.read(path, format="hdf5.gwosc")
         assert (recording.start_gps, recording.sample_rate_hz) == (
             expected.t0.value,
             expected.sample_rate.value,
@@ -89,7 +90,68 @@ def test_gwosc_files_read_as_gwpy_reads_them(real_data):
 
 
 def test_real_quality_bits_are_read_by_name(real_data):
-    assert open_gwosc(real_data / "strain/4k/L-L1_GWOSC_4KHZ_R1-1369419303-32.hdf5").flags == ()
-    glitch = open_gwosc(real_data / "strain/4k/L-L1_GWOSC_4KHZ_R1-1187008867-32.hdf5").flags
+    assert open_strain(real_data / "strain/4k/L-L1_GWOSC_4KHZ_R1-1369419303-32.hdf5")[0].flags == ()
+    glitch = open_strain(real_data / "strain/4k/L-L1_GWOSC_4KHZ_R1-1187008867-32.hdf5")[0].flags
     assert {flag.name for flag in glitch} == {"BURST_CAT2", "BURST_CAT3"}
     assert any(flag.start_gps <= 1187008881.4 < flag.end_gps for flag in glitch)
+
+
+def described(recording):
+    return recording.detector, recording.start_gps, recording.sample_rate_hz
+
+
+@pytest.mark.parametrize(
+    "name", ["gwpy.hdf5", "gwpy.gwf", "H1_gwpy.txt", "h1_pycbc.hdf", "H1.txt.gz", f"H-H1_BARE-{GPS}-2.TXT"]
+)
+def test_each_writers_file_gives_the_same_strain(name, tmp_path):
+    from gwpy.timeseries import TimeSeries
+    from pycbc.types import TimeSeries as PycbcSeries
+
+    strain, path = 1e-21 * np.random.default_rng(0).standard_normal(8192), tmp_path / name
+    if "gwpy" in name:
+        TimeSeries(strain, t0=GPS, sample_rate=4096, name="H1:MY-STRAIN", channel="H1:MY-STRAIN").write(path)
+    elif "pycbc" in name:
+        PycbcSeries(strain, 1 / 4096, epoch=GPS).save(str(path))
+    elif "BARE" in name:
+        np.savetxt(path, strain)
+    else:
+        np.savetxt(
+            path, strain, header=f"This file has 4096 samples per second\nstarting GPS {GPS} duration 2"
+        )
+    (recording,) = open_strain(path, Stated(sample_rate_hz=4096 if "BARE" in name else None))
+    assert described(recording) == ("H1", GPS, 4096)
+    np.testing.assert_allclose(recording.read(slice(5, 8000)), strain[5:8000], rtol=1e-12)
+
+
+def test_a_bare_array_names_the_options_that_describe_it(tmp_path):
+    np.savetxt(path := tmp_path / "strain.txt", [1e-21, np.nan, 2e-21])
+    with pytest.raises(InputError, match="give --detector and --start-gps and --sample-rate"):
+        open_strain(path)
+    assert described(*open_strain(path, Stated("V1", 0, 4096))) == ("V1", 0, 4096)
+
+
+@pytest.mark.parametrize("name", ["a.gwf", "a.hdf5", "a.txt.gz", "a.txt"])
+@pytest.mark.parametrize("content", [b"", b"IGWD\0\x08" + bytes(range(256))])
+def test_a_broken_strain_file_is_refused_quietly(name, content, tmp_path, capfd):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=name):
+        open_strain(tmp_path / name)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_every_real_file_agrees_with_its_manifest(real_data):
+    rows = manifest(real_data / "strain")
+    for file in {row["file"] for row in rows}:
+        stated = Stated(start_gps=1239082258.1) if "raw" in file else None
+        assert [
+            (*described(each), each.length) for each in open_strain(real_data / "strain" / file, stated)
+        ] == [
+            (
+                row["detector"],
+                pytest.approx(float(row["gps_start"]), abs=1e-5, rel=0),
+                int(row["sample_rate"]),
+                int(row["sample_rate"]) * int(row["duration_s"]),
+            )
+            for row in rows
+            if row["file"] == file
+        ]

@@ -8,6 +8,7 @@ from scipy import signal
 
 from kilohertz import load_recipe
 from kilohertz.dsp.conditioning import band_gain, condition, estimate_psd
+from kilohertz.dsp.context import off_source_context
 from kilohertz.dsp.filters import apply_taps, butterworth_gain
 from kilohertz.dsp.resampling import downsample, to_baseband
 from kilohertz.dsp.snr import optimal_snr
@@ -79,7 +80,8 @@ def _blip(snr):
 def test_gating_removes_a_loud_glitch_and_its_ringing_at_a_line():
     noise = coloured_noise(4) + 3e-22 * np.sin(2 * np.pi * 2003.3 * np.arange(32 * RATE) / RATE)
     conditioned = condition(with_signal(noise, _blip(5000), 16), DEFAULT)
-    clean, after = apply_taps(noise, conditioned.taps), slice(round(16.08 * RATE), round(16.3 * RATE))
+    ((_, hole_end),) = conditioned.holes
+    clean, after = apply_taps(noise, conditioned.taps), slice(hole_end + RATE // 100, hole_end + RATE // 4)
     assert np.linalg.norm((conditioned.ungated - clean)[after]) > 50
     assert np.linalg.norm((conditioned.gated - clean)[after]) < 3
     assert np.abs(conditioned.gated).max() < 6
@@ -145,3 +147,16 @@ def test_baseband_keeps_white_noise_at_unit_variance():
     assert to_baseband(
         np.random.default_rng(9).standard_normal((200, 1792)), 164, 336
     ).var() == pytest.approx(1, abs=0.02)
+
+
+def test_unrest_marks_the_bands_that_flare_together_and_not_the_window_itself():
+    settings, rate, rng = load_recipe("supernova/full").conditioning, 4096, np.random.default_rng(7)
+    time_s = np.arange(32 * rate) / rate
+    flares = sum(np.sin(2 * np.pi * hz * time_s) for hz in (320, 640, 960)) * (time_s % 4 < 0.4)
+    steady = rng.standard_normal(len(time_s))
+    unrest = [
+        np.log(off_source_context(steady + 0.5 * added, np.array([16 * rate]), settings)[0, -1])
+        for added in (flares, flares * (np.abs(time_s - 16.2) < 0.3))
+    ]
+    assert unrest[0][[10, 20, 30]].min() > 0.3 > 0.15 > np.abs(unrest[0][35:]).max()
+    assert np.abs(unrest[1]).max() < 0.15

@@ -92,7 +92,7 @@ def test_each_time_uses_the_detectors_that_cover_it(postmerger_model, strain, tm
     paths = [write_gwosc(tmp_path, strain), write_gwosc(tmp_path, other, GPS + 10, "L1")]
     early, both, late = postmerger_model.predict(paths, GPS + np.array([5, 16, 35]))
     assert [each.detectors for each in (early, both, late)] == [["H1"], ["H1", "L1"], ["L1"]]
-    assert both.log_odds > 1.3 * postmerger_model.predict(paths[0], GPS + 16)[0].log_odds
+    assert both.detected and min(both.detector_log_odds.values()) > 10
 
 
 def test_a_long_file_with_a_gap_answers_elsewhere_and_refuses_inside(postmerger_model):

@@ -1,11 +1,15 @@
+import itertools
+
 import numpy as np
 import pytest
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score, confusion_matrix, roc_auc_score
 
 from kilohertz.inference.background import Background
+from kilohertz.inference.network import Lineup
+from kilohertz.metrics.coincidence import coincident
 from kilohertz.metrics.intervals import area_under_roc, quantile, share
-from kilohertz.metrics.posterior import UNSEEN_CHANCE, Evidence, combine
+from kilohertz.metrics.posterior import Evidence, mixture
 from kilohertz.tasks.supernova.class_scores import quadratic_kappa
 
 EDGES = np.linspace(0, 100, 1001)
@@ -23,18 +27,36 @@ def test_a_gaussian_posterior_has_its_odds_and_quantiles():
     assert evidence.probability_below(43)[0] == pytest.approx(stats.norm.cdf(1), abs=1e-3)
 
 
+def test_a_mixture_has_the_mean_of_the_odds():
+    mixed = mixture([gaussian(20, 3, 2), gaussian(70, 3, 0)], [0.25, 0.75])
+    assert mixed.log_odds[0] == pytest.approx(np.log(0.25 * np.e**2 + 0.75), abs=1e-4)
+    assert mixed.probability_below(50)[0] == pytest.approx(np.e**2 / (np.e**2 + 3), abs=1e-4)
+
+
 def test_two_detectors_add_evidence_only_where_they_agree():
-    agreeing, differing = (combine([gaussian(40, 3, 20), gaussian(mean, 3, 20)]) for mean in (40, 80))
+    agreeing, differing = (coincident([gaussian(40, 3, 20), gaussian(mean, 3, 20)]) for mean in (40, 80))
     overlap = 100 / (2 * np.sqrt(np.pi) * 3)
-    assert agreeing.log_odds[0] == pytest.approx(
-        40 + np.log(overlap * (1 - UNSEEN_CHANCE) / (1 + UNSEEN_CHANCE)), abs=0.01
-    )
+    assert agreeing.log_odds[0] == pytest.approx(20 + np.log(overlap / 2), abs=0.01)
     assert agreeing.quantile(stats.norm.cdf(1))[0] == pytest.approx(40 + 3 / np.sqrt(2), abs=0.02)
-    assert differing.log_odds[0] < 20
+    assert differing.log_odds[0] < 0
 
 
-def test_a_detector_that_sees_nothing_costs_little():
-    assert combine([gaussian(40, 3, 20), gaussian(50, 30, -50)]).log_odds[0] > 18
+def test_three_detectors_sum_over_each_subset_of_two_or_more():
+    detectors = [gaussian(40, 5, 3), gaussian(45, 9, 1), gaussian(60, 20, -1)]
+    factors = [1000 * np.exp(each.cell_log_odds[0].astype(float)) for each in detectors]
+    subsets = [seen for seen in itertools.product((0, 1), repeat=3) if sum(seen) >= 2]
+    priors = [0.8 ** sum(seen) * 0.2 ** (3 - sum(seen)) for seen in subsets]
+    products = [np.prod(np.compress(seen, factors, axis=0), axis=0).mean() for seen in subsets]
+    expected = np.average(products, weights=priors) / (1 + np.exp([3, 1, -1]).sum())
+    assert coincident(detectors).log_odds[0] == pytest.approx(np.log(expected), abs=1e-3)
+
+
+def test_a_weak_detector_can_neither_claim_nor_veto():
+    signal, noise, glitch = gaussian(40, 3, 20), gaussian(50, 30, -5), gaussian(80, 3, 90)
+    assert coincident([signal, noise]).log_odds[0] < 0
+    for weak in (noise, glitch):
+        assert coincident([signal], [weak]).log_odds[0] == pytest.approx(20, abs=0.3)
+    assert coincident([noise], [glitch]).log_odds[0] < -4
 
 
 @pytest.mark.parametrize("found", [0, 7, 50])
@@ -70,14 +92,19 @@ def test_roc_area_and_kappa_equal_scikit_learns():
     )
 
 
-BACKGROUND = Background({1: np.linspace(0, 1, 9999)})
+BACKGROUND = Background({Lineup(): np.linspace(0, 1, 9999)})
+
+
+def local_p_value(log_odds, off_source):
+    drifted = BACKGROUND.has_drifted(off_source, Lineup(), 1)
+    return BACKGROUND.local_p_value(log_odds, Lineup(), off_source, drifted=drifted)
 
 
 def test_a_p_value_never_falls_below_what_its_background_allows():
-    assert BACKGROUND.local_p_value(1e9, 1, np.linspace(0, 1, 99), 1) == 1e-4
+    assert local_p_value(1e9, np.linspace(0, 1, 99)) == 1e-4
 
 
 def test_louder_off_source_data_sets_the_p_value():
     restless = np.linspace(0, 10, 99)
-    assert BACKGROUND.local_p_value(5, 1, restless, 1) == pytest.approx(0.5, abs=0.02)
-    assert BACKGROUND.local_p_value(1e9, 1, restless, 1) == 0.01
+    assert local_p_value(5, restless) == pytest.approx(0.5, abs=0.02)
+    assert local_p_value(1e9, restless) == 0.01

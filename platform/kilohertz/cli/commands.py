@@ -20,7 +20,7 @@ T = TypeVar("T")
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 Recipe = Annotated[str, Argument(help="A YAML file, or a bundled name such as postmerger/full.")]
-Model = Annotated[str, Argument(help="A bundle folder or an MLflow model URI.")]
+Model = Annotated[str, Argument(help="postmerger, supernova, a bundle folder or an MLflow model URI.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY.PATH=VALUE", help="Change a recipe value.")]
 Output = Annotated[
     str | None, Option(metavar="DIR", help="Where results go.", show_default="./kilohertz-output")
@@ -28,6 +28,9 @@ Output = Annotated[
 Cpus = Annotated[int | None, Option(metavar="N", help="Cores to use.", show_default="all")]
 Site = Annotated[Path | None, Option(metavar="FILE", help="A YAML file of storage, resources and tracking.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
+Detector = Annotated[str | None, Option(metavar="NAME", help="For files that name no detector.")]
+StartGps = Annotated[float | None, Option(metavar="T", help="For files that give no start time.")]
+SampleRate = Annotated[int | None, Option(metavar="HZ", help="For files that give no sample rate.")]
 
 DEFAULT_RECIPE = "postmerger/quick"
 
@@ -150,12 +153,20 @@ def evaluate(
 @app.command()
 def predict(
     model: Model,
-    strain: Annotated[list[Path], Argument(help="GWOSC HDF5 files, from any detectors.")],
+    strain: Annotated[list[Path], Argument(help="HDF5, GWF or text files, from any detectors.")],
     gps: Annotated[
         list[float] | None, Option(metavar="T", help="Time of the merger or bounce. Repeatable.")
     ] = None,
     times: Annotated[Path | None, Option(metavar="FILE", help="A file of such times, one a line.")] = None,
     threshold: Annotated[float, Option(help="A p-value under this is a detection.")] = 0.01,
+    ra: Annotated[float | None, Option(metavar="RAD", help="Right ascension, for a coherent sum.")] = None,
+    dec: Annotated[
+        float | None, Option(metavar="RAD", help="Declination. Times are then geocentric.")
+    ] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the four highest-ranked times.")] = None,
+    detector: Detector = None,
+    start_gps: StartGps = None,
+    sample_rate: SampleRate = None,
     output: Annotated[
         str | None, Option(metavar="DIR", help="The output folder that holds a URI's run.")
     ] = None,
@@ -170,7 +181,18 @@ def predict(
         from kilohertz.detector.time_lists import read_times
 
         wanted = read_times(times) if times else gps or []
-        return api.load_model(model, output=output, site=site).predict(strain, wanted, threshold)
+        loaded = api.load_model(model, output=output, site=site)
+        return loaded.predict(
+            strain,
+            wanted,
+            threshold,
+            ra=ra,
+            dec=dec,
+            plot=plot,
+            detector=detector,
+            start_gps=start_gps,
+            sample_rate_hz=sample_rate,
+        )
 
     _answer(work, display.predictions, as_json, lambda predictions: [each.as_dict() for each in predictions])
 

@@ -99,9 +99,12 @@ def predictions(results: list["Prediction"]) -> None:
         }
         if "slope_class" in each.details:
             row["Class"] = each.details["slope_class"] or "-"
-        if any(other.quality_flags for other in results):
-            row["Failed quality bits"] = " ".join(each.quality_flags)
+        separate = each.details.get("detector_log_odds", {}).items()
+        row["Log odds of each"] = " ".join(f"{name} {log_odds:.1f}" for name, log_odds in separate)
+        row["Null p-value"] = f"{each.null_p_value:.2g}" if "null_p_value" in each.details else ""
+        row["Warnings"] = " ".join(["drifted"] * each.drifted + each.quality_flags)
         rows.append(row)
-    _table(rows)
+    filled = [heading for heading in rows[0] if any(row[heading] for row in rows)]
+    _table([{heading: row[heading] for heading in filled} for row in rows])
     if not all(each.detected for each in results):
         print("Estimates assume a signal, so they mean little where none is detected.")

@@ -53,6 +53,8 @@ class Conditioning(Settings):
     """Whitened samples beyond this are painted out, except for windows that hold them."""
     context_reach_s: tuple[Positive, ...] = ()
     """The model also sees the mean off-source spectrum within each of these distances of the window."""
+    context_unrest_s: Annotated[float, Field(gt=0, le=2)] | None = None
+    """If set, it also sees which frequencies rise and fall together off-source, over this length of time."""
     context_resolution_hz: Annotated[int, Field(ge=4)] = 16
     """Width of those spectra's bins."""
 

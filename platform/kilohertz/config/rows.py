@@ -54,7 +54,7 @@ class Noise(Settings):
     source: Literal["synthetic", "real"] = "synthetic"
     """Neither ever stands in for the other."""
     files: tuple[str, ...] = ()
-    """Real: GWOSC HDF5 files or glob patterns."""
+    """Real: strain files or glob patterns."""
     avoid_gps: tuple[float, ...] = ()
     """Real: times of known events. No window comes within 2 s of one."""
     curves: tuple[str, ...] = ()

@@ -12,6 +12,7 @@ from kilohertz.datasets.augmentation import miswhiten, place, white_bursts
 from kilohertz.datasets.injection import Channel, Whitening
 from kilohertz.datasets.plan import Plan, signal_times_s
 from kilohertz.detector.glitches import GRAVITY_SPY, draw_glitches, generic_classes
+from kilohertz.detector.noise import Stretch
 from kilohertz.dsp.conditioning import Windows, condition
 from kilohertz.task import Waveforms
 
@@ -51,12 +52,16 @@ def make_block(plan: Plan, split: Split, block: int) -> Rows:
     return Rows(windows, truth)
 
 
+def noise_stretches(plan: Plan, split: Split, block: int, turn: int, detector: str) -> list[Stretch]:
+    """The strain behind a block, which is that detector's `turn`-th."""
+    rng = plan.rng(split, block, f"noise {plan.noise.detectors.index(detector)}")
+    return plan.noise.draw(detector, split, range(turn * plan.block_rows, (turn + 1) * plan.block_rows), rng)
+
+
 def _noise(plan: Plan, split: Split, block: int, turn: int, detector: str) -> Channel:
     settings = plan.recipe.conditioning
-    rng = plan.rng(split, block, f"noise {plan.noise.detectors.index(detector)}")
-    wanted = range(turn * plan.block_rows, (turn + 1) * plan.block_rows)
     windows, gps, whitenings, first = [], [], [], 0
-    for stretch in plan.noise.draw(detector, split, wanted, rng):
+    for stretch in noise_stretches(plan, split, block, turn, detector):
         conditioned = condition(stretch.strain, settings)
         windows.append(conditioned.windows(stretch.starts))
         gps.append(

@@ -20,6 +20,7 @@ class Morphology:
     width_s: Span  # standard deviation of the envelope
     snr: Span  # over all frequencies and times, so a window may hold less
     sweep: float = 0  # largest change of frequency over one width, as a share
+    beats: bool = False  # the tone is the beat of two oscillators, and traces a V or a W
     noise_octaves: float = 0  # if set, the carrier is noise of this log-normal bandwidth
     repeats_s: Span | None = None  # if set, the envelope recurs with this period
 
@@ -38,12 +39,16 @@ GRAVITY_SPY = {
     "Fast_Scattering": Morphology((20, 60), (0.03, 0.08), (8, 15), repeats_s=(0.2, 0.5)),
     "Helix": Morphology((120, 135), (0.008, 0.03), (7.8, 10), repeats_s=(0.04, 0.12)),
     "Koi_Fish": Morphology((47, 120, 500, 2000), (0.002, 0.02), (49, 108, 248), noise_octaves=1.5),
-    "Light_Modulation": Morphology((12, 100, 185), (0.005, 0.05), (10, 18, 68), 0, 1.5, (0.1, 0.6)),
+    "Light_Modulation": Morphology(
+        (12, 100, 185), (0.005, 0.05), (10, 18, 68), noise_octaves=1.5, repeats_s=(0.1, 0.6)
+    ),
     "Low_Frequency_Burst": Morphology((10.5, 17.5), (0.1, 0.5), (8.5, 15, 49)),
     "Low_Frequency_Lines": Morphology((10, 18), (0.4, 1.5), (8, 14, 38)),
     "Paired_Doves": Morphology((25, 48), (0.05, 0.1), (16, 35), sweep=0.3, repeats_s=(0.35, 0.45)),
     "Power_Line": Morphology((59, 65), (0.1, 0.25), (8, 14)),
-    "Repeating_Blips": Morphology((110, 400), (0.001, 0.004), (10, 26, 71), 0, 1, (0.1, 0.5)),
+    "Repeating_Blips": Morphology(
+        (110, 400), (0.001, 0.004), (10, 26, 71), noise_octaves=1, repeats_s=(0.1, 0.5)
+    ),
     "Scattered_Light": Morphology((10, 30, 100), (0.1, 0.5), (9.6, 22), sweep=0.2),
     "Scratchy": Morphology((100, 235), (0.05, 0.6), (7.6, 10), noise_octaves=0.4),
     "Tomte": Morphology((38, 53, 500), (0.005, 0.02), (11, 21), noise_octaves=0.8),
@@ -60,6 +65,9 @@ def generic_classes(settings: Conditioning) -> dict[str, Morphology]:
     return {
         "sine_gaussian": Morphology(band_hz, (briefest_s, duration_s / 20), snr),
         "blip": Morphology(band_hz, (briefest_s, duration_s / 100), snr, noise_octaves=1.2),
+        "whistle": Morphology(
+            (band_hz[1] / 3, band_hz[1]), (duration_s / 50, duration_s / 2), snr, beats=True
+        ),
         "burst": Morphology(band_hz, (duration_s / 100, duration_s / 4), snr, noise_octaves=0.8),
     }
 
@@ -85,6 +93,10 @@ def draw_glitches(
         octaves = np.log2(np.maximum(fft.rfftfreq(length, 1 / rate), 1).astype(np.float32) / frequency_hz)
         shape = np.exp(-0.5 * np.minimum((octaves / morphology.noise_octaves) ** 2, 80))
         carrier = fft.irfft(shape * fft.rfft(rng.standard_normal((count, length), np.float32)), length)
+    elif morphology.beats:
+        along, (offset, slope, bend) = age_s / width_s, rng.uniform(-1, 1, (3, count, 1))
+        beat_hz = frequency_hz * (offset + along * (slope + 2 * bend * along))
+        carrier = np.sin(2 * np.pi * np.cumsum(beat_hz, axis=1) / rate) * (np.abs(beat_hz) < rate / 2)
     else:
         sweep = morphology.sweep * (2 * rng.random((count, 1), np.float32) - 1)
         cycles = frequency_hz * pulse_age_s * (1 + sweep * pulse_age_s / (2 * width_s))

@@ -11,9 +11,9 @@ import numpy as np
 from kilohertz.arrays import Array
 from kilohertz.config.conditioning import MIN_STRETCH_S, Window
 from kilohertz.config.rows import Dataset, Noise, Split
-from kilohertz.detector.gwosc_files import open_gwosc
 from kilohertz.detector.noise import Stretch, window_starts
 from kilohertz.detector.strain import Segment, join, live_runs, require_rate
+from kilohertz.detector.strain_files import open_strain
 from kilohertz.dsp.resampling import downsample
 from kilohertz.errors import InputError
 from kilohertz.storage import file_checksum, find_files
@@ -48,7 +48,7 @@ class RealNoise:
         cls, settings: Noise, dataset: Dataset, window: Window, spacing: int, *, test_only: bool
     ) -> "RealNoise":
         paths = sorted({path for pattern in settings.files for path in find_files(pattern, "noise.files")})
-        segments = join(map(open_gwosc, paths))
+        segments = join(recording for path in paths for recording in open_strain(path))
         pieces: dict[tuple[str, Split], list[Piece]] = {}
         for detector, own in itertools.groupby(segments, lambda segment: segment.detector):
             usable = [

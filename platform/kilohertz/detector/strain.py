@@ -22,6 +22,19 @@ class Flag:
 
 
 @dataclass(frozen=True)
+class Channel:
+    """A series in a file, with as much as the file says about it."""
+
+    name: str
+    length: int
+    read: Callable[[slice], Array]
+    detector: str | None
+    start_gps: float | None
+    sample_rate_hz: float | None
+    flags: tuple[Flag, ...] = ()
+
+
+@dataclass(frozen=True)
 class Recording:
     """One file or time series."""
 

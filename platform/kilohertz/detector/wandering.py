@@ -7,7 +7,7 @@ from kilohertz.arrays import Array, complex_normal, log_uniform
 from kilohertz.detector.curves import LOWEST_HZ
 from kilohertz.dsp.spectrum import Psd
 
-MOST_BANDS = 10
+MOST_BANDS = 20
 STEP_S = 0.01
 
 
@@ -17,9 +17,8 @@ def add_wandering_bands(
     """Add bands that swell and fade together to an orthonormal FFT, and return their median PSD."""
     added, grid_hz = np.zeros(len(curve.values)), curve.frequencies_hz
     time_s = np.arange(0, duration_s, STEP_S)
-    slow, fast = (_smooth_noise(rng, time_s, scales_s) for scales_s in ((0.5, 5), (0.03, 0.4)))
-    swell = np.exp((rng.uniform(0.3, 1.6) * slow + rng.uniform(0.2, 1.2) * fast) / 2)
-    count = int(rng.integers(1, MOST_BANDS + 1))
+    swell = _swell(rng, time_s)
+    count = int(log_uniform(rng, (1, 7, MOST_BANDS + 1), 1)[0])
     centres_hz = log_uniform(rng, band_hz, count) if rng.random() < 0.5 else rng.uniform(*band_hz, count)
     widths_hz = log_uniform(rng, (3, (band_hz[1] - band_hz[0]) / 8), count)
     heights = log_uniform(rng, (0.03, 0.4, 15), count) * np.interp(centres_hz, grid_hz, curve.values)
@@ -38,6 +37,15 @@ def add_wandering_bands(
         target += fft.fft(baseband)[: len(target)]
         added += psd
     return added
+
+
+def _swell(rng: np.random.Generator, time_s: Array) -> Array:
+    """A gain with a median of about 1: log-normal, or that of a coupling through a drifting misalignment."""
+    slow, fast = (_smooth_noise(rng, time_s, scales_s) for scales_s in ((0.5, 5), (0.03, 0.4)))
+    if rng.random() < 0.5:
+        return np.asarray(np.exp((rng.uniform(0.3, 1.6) * slow + rng.uniform(0.2, 1.2) * fast) / 2))
+    misalignment = np.abs(_smooth_noise(rng, time_s, (0.1, 0.6)) + rng.uniform(0, 1.5) * slow)
+    return np.asarray((misalignment / np.median(misalignment)) ** rng.uniform(0.7, 1.4))
 
 
 def wandering_line(

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from kilohertz.arrays import Array
 from kilohertz.config.conditioning import Conditioning
-from kilohertz.dsp.context import off_source_power
+from kilohertz.dsp.context import off_source_context
 from kilohertz.dsp.filters import apply_taps, butterworth_gain, whitening_taps
 from kilohertz.dsp.gating import find_holes, paint_out
 from kilohertz.dsp.spectrum import Psd, median_psd
@@ -21,7 +21,7 @@ class Windows:
     """Whitened, band-passed strain. Noise has unit variance before the band-pass."""
 
     samples: Array  # [row, detector, time]
-    context: Array  # [row, detector, reach, frequency]; see `off_source_power`
+    context: Array  # [row, detector, measure, frequency]; see `off_source_context`
     settings: Conditioning
 
     def take(self, rows: Array | slice) -> "Windows":
@@ -55,10 +55,8 @@ class Conditioned:
         for start, stop in self.holes:
             touching = (starts < stop) & (starts + samples > start)
             cut[touching] = sliding_window_view(self.ungated, samples)[starts[touching]]
-        rate, spoiled = settings.window.sample_rate_hz, len(self.taps) // 2
-        reaches = [round(reach_s * rate) for reach_s in settings.context_reach_s]
-        frame = rate // settings.context_resolution_hz
-        context = off_source_power(self.gated[spoiled:-spoiled], starts - spoiled, samples, frame, reaches)
+        spoiled = len(self.taps) // 2
+        context = off_source_context(self.gated[spoiled:-spoiled], starts - spoiled, settings)
         return Windows(cut[:, None], context[:, None], settings)
 
 

@@ -6,9 +6,9 @@ import time
 
 import numpy as np
 from matplotlib.figure import Figure
-from scipy import signal
 
 from kilohertz.datasets.rows import Rows, make_block
+from kilohertz.dsp.time_frequency import power_picture
 from kilohertz.evaluation.assessment import Assessment
 from kilohertz.evaluation.document import Section, Table
 from kilohertz.evaluation.figures import panels
@@ -49,21 +49,14 @@ def _redraw(assessment: Assessment, row: int, detector: str, quiet: bool) -> Row
 
 def _pictures(assessment: Assessment, rows: Scored, *, quiet: bool) -> Figure:
     settings, truth = assessment.recipe.conditioning, rows.truth
-    window = settings.window
-    frame = 2 * round(np.sqrt(window.samples) * 1.2)
     figure = Figure(figsize=(10.4, 2.9), layout="constrained")
     for index, axes in enumerate(figure.subplots(1, PICTURES, sharey=True)):
         if index >= len(rows):
             axes.set_visible(False)
             continue
         samples = _redraw(assessment, truth["row"][index], truth["detector"][index], quiet).windows.samples[0]
-        frequency_hz, time_s, psd = signal.spectrogram(
-            samples, window.sample_rate_hz, "hann", frame, frame * 7 // 8, 2 * frame
-        )
-        level = np.log1p(psd.mean(axis=0) * window.sample_rate_hz / 2)
-        axes.pcolormesh(
-            1000 * (time_s + window.times_s()[0]), frequency_hz, level, vmin=0.5, vmax=max(level.max(), 3)
-        )
+        time_ms, frequency_hz, level = power_picture(samples, settings.window)
+        axes.pcolormesh(time_ms, frequency_hz, level, vmin=0.5, vmax=max(level.max(), 3))
         kind = (
             f"{truth['family'][index]}, SNR {truth['snr'][index]:.0f}"
             if truth["snr"][index]

@@ -10,6 +10,7 @@ from kilohertz.errors import InputError
 from kilohertz.inference.background import Background
 from kilohertz.inference.ensemble import Ensemble
 from kilohertz.inference.model import Model
+from kilohertz.inference.network import Lineup
 from kilohertz.storage import atomic, file_checksum, read_versioned, write_json
 from kilohertz.task import Recipe
 
@@ -24,7 +25,9 @@ def _member(index: int) -> str:
 
 def save_bundle(model: Model, folder: Path) -> None:
     files = {_member(index): weights for index, weights in enumerate(model.ensemble.members)}
-    files[BACKGROUND] = {str(count): values for count, values in model.background.log_odds.items()}
+    files[BACKGROUND] = {
+        f"{key.strong}+{key.weak}": noise for key, noise in model.background.log_odds.items()
+    }
     for name, tensors in files.items():
         with atomic(folder / name) as partial:
             save_file(tensors, partial)
@@ -51,5 +54,6 @@ def load_bundle(folder: Path, parse_recipe: Callable[[Mapping[str, Any], object]
     ensemble = Ensemble(
         parse_recipe(record["recipe"], folder / RECORD), [load_file(folder / name) for name in names]
     )
-    background = Background({int(count): values for count, values in load_file(folder / BACKGROUND).items()})
+    stored = load_file(folder / BACKGROUND).items()
+    background = Background({Lineup(*map(int, key.split("+"))): noise for key, noise in stored})
     return Model(ensemble, background, record["provenance"])

@@ -18,7 +18,8 @@ class Prediction:
     quantity: Quantity
     estimate: float  # the posterior's median, given a signal
     interval: tuple[float, float]  # its central 90%
-    details: dict[str, Any]  # what the task adds
+    details: dict[str, Any]  # what the task and the network of detectors add
+    drifted: bool  # the off-source data is plainly louder than the noise that the model knows
     quality_flags: list[str]  # failed bits that touch the window, such as "H1:CBC_CAT2"
 
     def as_dict(self) -> dict[str, Any]:
@@ -27,7 +28,7 @@ class Prediction:
             {name: getattr(self, name) for name in ("gps", "detectors", "log_odds", "p_value", "detected")}
             | {self.quantity.key(bound): value for bound, value in measured}
             | self.details
-            | {"quality_flags": self.quality_flags}
+            | {"drifted": self.drifted, "quality_flags": self.quality_flags}
         )
 
     def __getattr__(self, name: str) -> Any:

@@ -1,13 +1,12 @@
 """A model's answer: the odds of a signal in each cell of a grid, against no signal."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from kilohertz.arrays import Array, Columns
-
-UNSEEN_CHANCE = 0.2  # that a real signal is too quiet in one detector of a network to leave a trace
 
 
 @dataclass(frozen=True)
@@ -52,28 +51,25 @@ class Evidence:
         extras = {name: values[rows] for name, values in self.extras.items()}
         return Evidence(self.cell_log_odds[rows], self.edges, extras)
 
-
-def combine(detectors: list[Evidence]) -> Evidence:
-    """Evidence for one signal, in the same cell of every detector that sees it.
-
-    Each detector's odds are taken as a Bayes factor times a prior that is even over the cells. Any of them
-    may miss the signal, so an insensitive one costs little; the case in which all miss it is left out.
-    """
-    if len(detectors) == 1:
-        return detectors[0]
-    log_prior = -np.log(np.float32(len(detectors[0].edges) - 1))
-    unseen, seen = np.log([UNSEEN_CHANCE, 1 - UNSEEN_CHANCE], dtype=np.float32)
-    total = detectors[0].cell_log_odds - log_prior + seen
-    for count, detector in enumerate(detectors[1:], 1):
-        factor = detector.cell_log_odds - log_prior + seen
-        total = _log_add(total + _log_add(factor, unseen), count * unseen + factor)
-    normalisation = np.log1p(-np.exp(len(detectors) * unseen))
-    extras = {
-        name: np.mean([each.extras[name] for each in detectors], axis=0) for name in detectors[0].extras
-    }
-    return Evidence(total + log_prior - normalisation, detectors[0].edges, extras)
+    def scaled(self, log_factor: Array | float) -> "Evidence":
+        """The same posterior, with the odds multiplied by one factor or by one for each row."""
+        column = np.asarray(log_factor, np.float32).reshape(-1, 1)
+        return replace(self, cell_log_odds=self.cell_log_odds + column)
 
 
-def _log_add(first: Array, second: Array) -> Array:
+def mixture(alternatives: Iterable[Evidence], weights: Iterable[float]) -> Evidence:
+    """Evidence for a signal in any one of several forms, whose prior `weights` add up to 1."""
+    weighed = (each.scaled(np.log(weight)) for each, weight in zip(alternatives, weights, strict=True))
+    total = next(weighed)
+    for each in weighed:
+        extras = {
+            name: np.where(each.log_odds > total.log_odds, values, total.extras[name])
+            for name, values in each.extras.items()
+        }
+        total = Evidence(log_add(total.cell_log_odds, each.cell_log_odds), total.edges, extras)
+    return total
+
+
+def log_add(first: Array, second: Array) -> Array:
     """`np.logaddexp`, from functions that NumPy vectorises."""
     return np.asarray(np.maximum(first, second) + np.log(1 + np.exp(-np.minimum(np.abs(first - second), 60))))

@@ -15,6 +15,7 @@ from kilohertz.training.backend import Weights
 # Both libraries read these when they are imported.
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # off without AVX-512, where it is still much faster
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # fits may share a GPU
 
 import keras

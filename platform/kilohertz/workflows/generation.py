@@ -124,11 +124,12 @@ def _write(plan: Plan, shards: list[Shard], cost: Cost, folder: Path, session: S
     size = rows * cost.bytes_per_row
     cpus = session.start().cpus
     log.info(
-        "Generating %s rows: about %.0f MB, and %.0f s on %d cores",
+        "Generating %s rows: about %.0f MB, and %.0f s on %d core%s",
         f"{rows:,}",
         size / 1e6,
         np.ceil(rows * cost.seconds_per_row / cpus),
         cpus,
+        "s" * (cpus > 1),
     )
     started = last_shown = time.monotonic()
     done = 0

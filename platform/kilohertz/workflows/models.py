@@ -1,4 +1,4 @@
-"""Finding a model by folder or by MLflow URI."""
+"""Finding a model by name, by folder or by MLflow URI."""
 
 import os
 import tempfile
@@ -6,25 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from kilohertz.config.site import Site
-from kilohertz.errors import InputError
 from kilohertz.inference.bundle import load_bundle
 from kilohertz.inference.model import Model
 from kilohertz.tasks.registry import BUNDLED, parse_recipe
 
+SHIPPED = Path(__file__).parents[1] / "models"
+
 
 def load_model(model: str | Path, site: Site | None = None) -> Model:
-    """Open a bundle folder, or a `runs:/` or `models:/` URI in MLFLOW_TRACKING_URI or the site's store."""
+    """A task's shipped model, a bundle folder, or a URI in MLFLOW_TRACKING_URI or the site's store."""
     if str(model).startswith(("runs:/", "models:/")):
         from kilohertz.tracking.models import download_bundle
 
         tracking_uri = site.mlflow_uri if site else os.environ.get("MLFLOW_TRACKING_URI") or Site().mlflow_uri
         with tempfile.TemporaryDirectory() as scratch:
             return load_bundle(download_bundle(str(model), tracking_uri, Path(scratch)), parse_recipe)
-    if model in BUNDLED and not Path(model).is_dir():
-        raise InputError(
-            f"no {model} model is installed: run 'kilohertz train {model}/full' and give its model folder"
-        )
-    return load_bundle(Path(model).expanduser(), parse_recipe)
+    return load_bundle(SHIPPED / model if model in BUNDLED else Path(model).expanduser(), parse_recipe)
 
 
 class ServedModel:

@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from kilohertz.arrays import Array, Columns
@@ -16,6 +17,7 @@ DAMPING_TIMES_S = (0.003, 0.006, 0.012, 0.024, 0.048, 0.096)
 STARTS_S = (-0.0013, 0.0003, 0.002)
 BINS = 1536
 STEP_HZ = BANDWIDTH_HZ / BINS
+CELLS_PER_BIN = 3
 CHI_SQUARED_PARTS = 8
 PRIOR_SNR = 10
 LORENTZIAN_STEP_HZ, LORENTZIAN_WIDTH_HZ = 50, 200
@@ -68,8 +70,12 @@ def grid_posterior(power: Array) -> Evidence:
     exponent = power * np.float32(prior_power / (1 + prior_power))
     peak = exponent.max(axis=1)
     log_factors = peak + np.log(np.exp(np.maximum(exponent - peak[:, None], -60)).mean(axis=1))
-    edges = LOWEST_HZ + STEP_HZ * (np.arange(BINS + 1) - 0.5)
-    return Evidence(log_factors - np.float32(np.log(BINS * (1 + prior_power))), edges)
+    # A loud signal's posterior is narrower than the bank's step, so parabolas fill in between.
+    near = sliding_window_view(np.pad(log_factors, ((0, 0), (1, 1)), "edge"), 3, axis=1)
+    at = (np.arange(CELLS_PER_BIN, dtype=np.float32) + 0.5) / CELLS_PER_BIN - 0.5
+    cells = (near @ np.array([at * (at - 1) / 2, 1 - at**2, at * (at + 1) / 2])).reshape(len(near), -1)
+    edges = LOWEST_HZ + STEP_HZ * np.linspace(-0.5, BINS - 0.5, cells.shape[1] + 1)
+    return Evidence(cells - np.float32(np.log(cells.shape[1] * (1 + prior_power))), edges)
 
 
 def lorentzian_bank(windows: Windows) -> Columns:

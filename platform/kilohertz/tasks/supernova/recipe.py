@@ -11,7 +11,14 @@ from kilohertz.metrics.posterior import Evidence
 from kilohertz.task import Quantity, Recipe
 from kilohertz.tasks.supernova.architectures import Compact, ResNet50
 from kilohertz.tasks.supernova.classes import CLASSES, class_of, class_probabilities
-from kilohertz.tasks.supernova.features import CONTEXT_REACHES, RESOLUTION_HZ, WINDOW, Scalogram, Spectrogram
+from kilohertz.tasks.supernova.features import (
+    CONTEXT_REACHES,
+    RESOLUTION_HZ,
+    UNREST_S,
+    WINDOW,
+    Scalogram,
+    Spectrogram,
+)
 from kilohertz.tasks.supernova.paper_waveforms import Oscillators
 from kilohertz.tasks.supernova.whole_waveforms import WholeSignals
 
@@ -30,7 +37,7 @@ class Supernova(Recipe):
         self.require("features.kind", "spectrogram" if isinstance(self.model, Compact) else "scalogram")
         self.require("conditioning.window.sample_rate_hz", WINDOW.sample_rate_hz)
         if isinstance(self.features, Spectrogram):
-            self.require_default_inputs(WINDOW, CONTEXT_REACHES, RESOLUTION_HZ)
+            self.require_default_inputs(WINDOW, CONTEXT_REACHES, RESOLUTION_HZ, UNREST_S)
         elif self.features.band_hz[1] > WINDOW.sample_rate_hz / 2:
             raise ValueError("features.band_hz: must end below half of the sample rate")
         return self

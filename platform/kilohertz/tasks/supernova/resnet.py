@@ -22,8 +22,24 @@ def build_resnet() -> Any:
     body = keras.applications.ResNet50(
         include_top=False, weights=None, input_shape=colours.shape[1:], pooling="avg"
     )
+    for layer in body.layers:
+        if getattr(layer, "kernel_size", None) == (3, 3) and layer.input.shape[1:3] == (2, 2):
+            layer.convolution_op = convolve_two_by_two
     features = body(colours)
     return keras.Model(
         {"scalogram": scalograms},
         keras.layers.Concatenate()([keras.layers.Dense(len(CLASSES))(features), features]),
     )
+
+
+def convolve_two_by_two(images: Any, kernel: Any) -> Any:
+    """A padded 3 x 3 convolution of 2 x 2 images, as matrix products.
+
+    With AVX2, oneDNN takes 200 times longer over this shape's gradient, which is most of a training step.
+    """
+    pixels = keras.ops.reshape(images, (-1, 4 * kernel.shape[2]))
+    outputs = [
+        pixels @ keras.ops.reshape(kernel[1 - row : 3 - row, 1 - column : 3 - column], (-1, kernel.shape[3]))
+        for row, column in np.ndindex(2, 2)
+    ]
+    return keras.ops.reshape(keras.ops.stack(outputs, axis=1), (-1, 2, 2, kernel.shape[3]))

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from kilohertz.arrays import Array
 from kilohertz.tasks.supernova.features import CONTEXT_REACHES, FREQUENCIES_HZ, WINDOW, frame_times_s
@@ -22,10 +23,10 @@ class RidgeNetwork(Network):
         )
         self.sum_lines = SparseProduct((weights[:, None] * in_quarter).flatten(2).flatten(0, 1))
         pixel_channels, maps = max(8, channels // 2), max(2, channels // 4)
-        self.entry = nn.Conv2d(2, pixel_channels, (3, 4), stride=(1, 2), padding=1)
-        self.off_source = nn.Conv1d(CONTEXT_REACHES, pixel_channels, 3, padding=1)
-        self.by_frequency = nn.Conv1d(2, pixel_channels, 5, padding=2)
-        self.by_time = nn.Conv1d(2, pixel_channels, 4, stride=2, padding=1)
+        self.entry = nn.Conv2d(3, pixel_channels, (3, 4), stride=(1, 2), padding=1)
+        self.off_source = nn.Conv1d(CONTEXT_REACHES + 1, pixel_channels, 3, padding=1)
+        self.by_frequency = nn.Conv1d(3, pixel_channels, 5, padding=2)
+        self.by_time = nn.Conv1d(3, pixel_channels, 4, stride=2, padding=1)
         self.frequency_bias = nn.Parameter(torch.zeros(pixel_channels, len(FREQUENCIES_HZ)))
         self.time_bias = nn.Parameter(torch.zeros(pixel_channels, len(times_s)))
         self.clean = nn.Conv2d(pixel_channels, pixel_channels, 3, padding=1)
@@ -41,7 +42,12 @@ class RidgeNetwork(Network):
         # Linear power weighs pixels best at low SNR. Scaling it keeps a loud window within range.
         power = log_power.expm1()
         scale = 1 + power.mean(dim=(1, 2), keepdim=True) + power.amax(dim=(1, 2), keepdim=True) / 30
-        image = torch.stack([2 * (log_power - 0.6), 2 * (power - 1) / scale], dim=3).permute(0, 3, 1, 2)
+        excess = 2 * (log_power - 0.6)
+        # The third picture is what the restless bands would show, if they flared as a whole at each time.
+        unrest = features["context"][:, -1, :, None].relu()
+        flare = (unrest * excess).sum(dim=1, keepdim=True) / (unrest.sum(dim=1, keepdim=True) + 5)
+        flaring = 3 * unrest * functional.avg_pool1d(flare, 5, 1, 2)
+        image = torch.stack([excess, 2 * (power - 1) / scale, flaring], dim=3).permute(0, 3, 1, 2)
         return image, 2 * features["context"]
 
     def forward(self, front: tuple[Tensor, Tensor]) -> Tensor:
