@@ -43,7 +43,7 @@ features: {kind: baseband}
 model: {kind: spectral, channels: 32}
 
 training:
-  epochs: 3
+  epochs: 2
   batch_size: 64
   optimizer: adamw
   learning_rate: 0.003

@@ -5,7 +5,6 @@ dataset:
   split: [80, 8, 12]
 model: {channels: 16}
 training:
-  epochs: 3
   learning_rate: 0.005
 ensemble:
   background_windows: 6000

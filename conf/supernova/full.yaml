@@ -3,8 +3,8 @@ task: supernova
 seed: 0
 
 dataset:
-  train_rows: 108000
-  split: [12, 1, 1]
+  train_rows: 78000
+  split: [39, 2, 3]
   injected_share: 0.6
 
 noise:
@@ -42,17 +42,17 @@ features: {kind: spectrogram}
 model: {kind: compact, channels: 16}
 
 training:
-  epochs: 3
+  epochs: 2
   batch_size: 32
   optimizer: adamw
   learning_rate: 0.004
   warmup_share: 0.02
   clip_norm: 2
-  patience: 2
 
 ensemble:
   seeds: [0, 1, 2, 3, 4]
   background_windows: 10000
+  background_wandering_share: 0.1
 
 # The paper's three stages and 175 fits, with a tenth of its epochs.
 search:

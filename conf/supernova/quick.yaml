@@ -9,10 +9,9 @@ training:
   batch_size: 50
   optimizer: adam
   learning_rate: 0.005
-  patience: null
 ensemble:
   background_windows: 2000
 search:
-  train_rows: 2400
+  train_rows: 1600
 evaluation:
   study_rows: 100

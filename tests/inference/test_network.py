@@ -55,7 +55,7 @@ def test_a_delayed_signal_is_found_and_the_sky_position_helps(model):
     strains = network(["H1", "L1"], offsets_s, 6.5)
     blind, aimed, misaimed = (
         np.array([each.detected for each in model.predict(strains, GPS + offsets_s, **sky)])
-        for sky in ({}, SKY, {"ra": SKY["ra"] + np.pi, "dec": -SKY["dec"]})
+        for sky in ({}, SKY, {"ra": SKY["ra"] - np.pi, "dec": -SKY["dec"]})
     )
     assert aimed.sum() >= blind.sum() >= 12 > 4 >= misaimed.sum()
 

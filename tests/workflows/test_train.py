@@ -139,13 +139,14 @@ def test_when_every_member_diverges_the_status_is_1_and_there_is_no_model(tmp_pa
     }
 
 
-def test_ctrl_c_closes_the_records_and_leaves_no_process(tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_run_closes_its_records_and_leaves_no_process(stop, tmp_path):
     endless = TINY | {"training.epochs": 5000, "training.patience": None}
     process = start_command("train", "postmerger/quick", "--output", tmp_path, *set_options(endless))
     try:
         wait_until(lambda: list(tmp_path.glob("runs/*/seed-0/history.json")), process)
         started = psutil.Process(process.pid).children(recursive=True)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
         assert process.wait(60) == 130
         alive = psutil.wait_procs(started, timeout=15)[1]
         assert not [each for each in alive if each.status() != psutil.STATUS_ZOMBIE]

@@ -3,8 +3,10 @@
 import logging
 import os
 import secrets
+import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -70,10 +72,13 @@ class Session(ExitStack):
 
         if not ray.is_initialized():
             self.callback(ray.shutdown)
+            on_terminate = signal.getsignal(signal.SIGTERM)
             if address == "local":
                 self._start_local(imported_before)
             else:
                 ray.init(address, logging_level=logging.ERROR, runtime_env={"env_vars": WORKERS})
+            if callable(on_terminate) and threading.current_thread() is threading.main_thread():
+                signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler aborts the process
         resources = ray.cluster_resources()
         available = int(resources.get("CPU", 0))
         if (wanted := max(self.site.cpus or 1, self.site.cpus_per_fit or 0)) > available:

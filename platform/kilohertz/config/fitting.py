@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from kilohertz.config.strict import Count, NonNegative, Positive, Settings
+from kilohertz.config.strict import Count, NonNegative, Positive, Settings, Share
 
 Optimizer = Annotated[
     Literal["sgd", "rmsprop", "adagrad", "adadelta", "adam", "adamax", "nadam", "adamw"],
@@ -64,6 +64,8 @@ class Ensemble(Settings):
     """One member for each."""
     background_windows: Annotated[int, Field(ge=100, le=10**7)] = 20_000
     """Noise windows that calibrate p-values. Real noise gives no more than it holds."""
+    background_wandering_share: Share | None = None
+    """Replaces `noise.wandering_share` in those windows, since training may want more than real data has."""
 
     @field_validator("seeds")
     @classmethod

@@ -25,9 +25,7 @@ def _member(index: int) -> str:
 
 def save_bundle(model: Model, folder: Path) -> None:
     files = {_member(index): weights for index, weights in enumerate(model.ensemble.members)}
-    files[BACKGROUND] = {
-        f"{key.strong}+{key.weak}": noise for key, noise in model.background.log_odds.items()
-    }
+    files[BACKGROUND] = {"+".join(map(str, key)): noise for key, noise in model.background.log_odds.items()}
     for name, tensors in files.items():
         with atomic(folder / name) as partial:
             save_file(tensors, partial)

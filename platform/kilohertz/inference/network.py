@@ -25,6 +25,10 @@ class Lineup(NamedTuple):
 
     strong: int = 1
     weak: int = 0
+    coherent: int = 0
+
+
+COHERENT = Lineup(2, 0, 1)  # further detectors only make noise quieter, so a pair's background serves
 
 
 @dataclass(frozen=True)
@@ -76,10 +80,8 @@ def with_sky(ensemble: Ensemble, stretches: list[Conditioned], arrivals_s: Array
     separate = [ensemble.evidence(each) for each in windows]
     strong, weak = _by_sensitivity(separate, stretches, np.linalg.norm(antenna, axis=1))
     null, leak = aligned.null()
-    # Each sum has one detector's noise, and the rest of the statistic only makes noise quieter.
-    return Joint(
-        coherent_or_coincident(summed, strong, weak), Lineup(), separate, ensemble.evidence(null), leak
-    )
+    joint = coherent_or_coincident(summed, strong, weak)
+    return Joint(joint, COHERENT if len(strong) > 1 else Lineup(), separate, ensemble.evidence(null), leak)
 
 
 def _by_sensitivity(
