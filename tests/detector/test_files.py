@@ -155,3 +155,17 @@ def test_every_real_file_agrees_with_its_manifest(real_data):
             for row in rows
             if row["file"] == file
         ]
+
+
+@pytest.mark.parametrize("spoiled", ["n/a", "inf", "#N/A", "about 1187008882.43", "1187008882.43?"])
+def test_a_spoiled_first_row_does_not_pass_for_a_title(spoiled, tmp_path):
+    (path := tmp_path / "times.csv").write_text(f"Run 2\ngps\n{spoiled}\n1187008890.5\n")
+    with pytest.raises(InputError):
+        read_times(path)
+
+
+def test_times_may_carry_labels(tmp_path):
+    (path := tmp_path / "times.csv").write_text(
+        "Run 2\ngps,note\n1187008882.43,GW170817 in L1\n1187008890.5\n"
+    )
+    assert read_times(path) == [1187008882.43, 1187008890.5]

@@ -50,7 +50,9 @@ def test_a_loud_ridge_is_neither_gated_nor_whitened_away(snr):
 def test_p_values_are_honest_in_future_detectors(task, step_s, files, curve):
     model, times = load_model(task), GPS + np.arange(3, 29, step_s)
     noises = (coloured_noise(seed, rate=RATES[task], curve=curve) for seed in range(files))
-    p_values = np.array([each.p_value for noise in noises for each in model.predict(series(noise, task), times)])
+    p_values = np.array(
+        [each.p_value for noise in noises for each in model.predict(series(noise, task), times)]
+    )
     assert 0.03 < np.mean(p_values <= 0.1) < 0.14 and np.mean(p_values <= 0.01) < 0.025
 
 
@@ -80,7 +82,9 @@ def test_gw170817_and_its_glitch_are_no_supernova(real_data):
 def test_few_real_glitches_are_called_a_supernova(real_data):
     model, called = load_model("supernova"), []
     with h5py.File(real_data / "glitches/o3_whitened_glitches.hdf5") as file:
-        glitches = [row for run in file.values() for site in run.values() for kind in site.values() for row in kind]
+        glitches = [
+            row for run in file.values() for site in run.values() for kind in site.values() for row in kind
+        ]
     for glitch in glitches:  # 12 s, with the glitch in the middle; its own noise extends it to 20 s
         strain = 1e-21 * np.concatenate([glitch[4096 : 5 * 4096], glitch, glitch[7 * 4096 : 11 * 4096]])
         answers = model.predict(series(strain, "supernova"), GPS + 10 - np.array([0, 0.2, 0.5, 0.8]))
