@@ -19,5 +19,5 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,tensorflow]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,onnx,tensorflow]'
 	touch $@

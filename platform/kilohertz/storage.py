@@ -28,6 +28,14 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def require_new(path: Path, *suffixes: str) -> None:
+    """For a file that the user names. Checking first spares them the wait, and their earlier result."""
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: its name must end in {' or '.join(suffixes)}")
+    if path.exists():
+        raise InputError(f"{path} exists: remove it, or give another name")
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8")

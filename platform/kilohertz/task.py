@@ -1,7 +1,7 @@
 """What a task supplies. A task is a subclass of `Recipe` that names its signals, features and networks."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
@@ -69,6 +69,14 @@ class Signals(Settings):
     @abstractmethod
     def draw(self, rng: np.random.Generator, count: int, time_s: Array) -> Waveforms:
         """`count` waveforms at these evenly spaced times from the merger or bounce."""
+
+    def lifelike(self) -> "Signals":
+        """These signals, less any families that are there only to train on."""
+        return self
+
+    def polarisations(self, rng: np.random.Generator, count: int) -> Array:
+        """[source, 2]: h+ and hx as complex multiples of a waveform, seen from random directions."""
+        return np.tile([1, 0j], (count, 1))
 
 
 class Simulation(Settings):
@@ -182,8 +190,10 @@ class Recipe(Settings):
     def check_channels(self, detectors: list[str]) -> None:
         """Raise InputError if the network cannot take these detectors together."""
 
-    def describe(self, evidence: Evidence, detected: Array) -> dict[str, list[Any]]:
-        """Keys that this task adds to each prediction."""
+    def describe(
+        self, evidence: Evidence, detected: Array, windows_of: Callable[[Array], Windows]
+    ) -> dict[str, list[Any]]:
+        """Keys that this task adds to each prediction. `windows_of` gives the data of chosen rows."""
         return {name: values.tolist() for name, values in evidence.extras.items()}
 
     def correct(self, evidence: Evidence, truth: Array) -> Array:

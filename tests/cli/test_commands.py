@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from support import GPS, coloured_noise, ringdown, run_command, run_json, with_signal, write_gwosc
@@ -59,3 +60,11 @@ def test_prediction_loads_no_ray_mlflow_or_tensorflow(postmerger_run, strain):
 
 def test_help_loads_no_numerical_library():
     assert not modules_after("import kilohertz.cli.main") & {"numpy", "pydantic"}
+
+
+def test_doctor_reports_the_installation_and_hides_a_password(tmp_path):
+    (tmp_path / "site.yaml").write_text("tracking_uri: postgresql://me:secret@127.0.0.1/runs\n")
+    report = run_json("doctor", "--site", "site.yaml", cwd=tmp_path)
+    assert (report["problems"], report["tracking_uri"]) == ([], "postgresql://me:***@127.0.0.1/runs")
+    assert report["versions"]["numpy"] == np.__version__
+    assert run_command("doctor", "--output", tmp_path / "site.yaml").returncode == 1

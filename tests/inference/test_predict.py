@@ -126,8 +126,8 @@ def test_unusable_strain_is_refused_by_name(postmerger_model, samples, rate, mes
 def test_a_flagged_time_is_answered_and_says_so(postmerger_model, strain, tmp_path):
     path = write_gwosc(tmp_path, strain, failed={"CBC_CAT2": [16], "NO_CW_HW_INJ": range(32)})
     assert [each.quality_flags for each in postmerger_model.predict(path, [GPS + 16, GPS + 20])] == [
-        ["H1:CBC_CAT2"],
-        [],
+        {"H1": ["CBC_CAT2"]},
+        {},
     ]
 
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy import integrate, signal, stats
@@ -118,3 +121,19 @@ def test_whole_signals_carry_the_slope_that_independent_fits_find():
         assert np.median(method(rows.windows)["estimate"] / rows.truth["slope_hz_per_s"]) == pytest.approx(
             1, abs=0.1
         )
+
+
+CONVOLUTIONS = """
+import keras, numpy as np
+from kilohertz.tasks.supernova.resnet import convolve_two_by_two
+rng = np.random.default_rng(0)
+images, kernel = (rng.standard_normal(shape, np.float32) for shape in ((3, 2, 2, 5), (3, 3, 5, 4)))
+np.testing.assert_allclose(
+    convolve_two_by_two(images, kernel), keras.ops.conv(images, kernel, padding="same"), atol=1e-5
+)
+"""
+
+
+def test_the_shortcut_for_small_images_is_a_convolution():
+    """In a process of its own, since this one has loaded PyTorch."""
+    assert subprocess.run([sys.executable, "-c", CONVOLUTIONS]).returncode == 0

@@ -1,8 +1,10 @@
 import json
+import os
 import signal
 import socket
 import subprocess
 import sys
+import urllib.error
 import urllib.request
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +14,7 @@ import pytest
 
 from kilohertz import load_model
 from support import (
+    BIN,
     GPS,
     TINY,
     all_runs,
@@ -96,29 +99,54 @@ def test_the_model_loads_by_uri_here_and_in_mlflow(postmerger_run, postmerger_mo
     assert float(printed) == pytest.approx(expected, abs=1e-3)
 
 
-def test_ui_serves_the_runs_on_loopback_only(postmerger_run):
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    url, replies = (
-        f"http://127.0.0.1:{port}/api/2.0/mlflow/runs/get?run_id={postmerger_run.result['run_id']}",
-        [],
-    )
+        return probe.getsockname()[1]
+
+
+def first_reply(server, request):
+    """Its JSON, from a server that is still starting, and that must listen on loopback only."""
+    replies, opener = [], urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def answers():
-        with suppress(OSError):
-            replies.append(
-                json.load(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=20))
-            )
+        with suppress(ConnectionError, urllib.error.URLError):
+            replies.append(json.load(opener.open(request, timeout=60)))
         return replies
 
-    server = start_command("ui", "--output", postmerger_run.output, "--port", port)
     try:
         wait_until(answers, server)
         family = [psutil.Process(server.pid), *psutil.Process(server.pid).children(recursive=True)]
         assert {each.laddr.ip for process in family for each in process.net_connections()} == {"127.0.0.1"}
     finally:
         kill_group(server)
-    assert replies[0]["run"]["info"]["status"] == "FINISHED"
+    return replies[0]
+
+
+def test_ui_serves_the_runs_on_loopback_only(postmerger_run):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/api/2.0/mlflow/runs/get?run_id={postmerger_run.result['run_id']}"
+    server = start_command("ui", "--output", postmerger_run.output, "--port", port)
+    assert first_reply(server, url)["run"]["info"]["status"] == "FINISHED"
+
+
+def test_a_registered_model_answers_through_mlflow_models_serve(postmerger_run, postmerger_model, tmp_path):
+    result, port = postmerger_run.result, free_port()
+    client = mlflow_client(result["tracking_uri"])
+    client.create_registered_model("remnants")
+    client.create_model_version("remnants", result["model_uri"], result["run_id"])
+    path, times = str(write_gwosc(tmp_path, coloured_noise(0))), [GPS + 16.123456, GPS + 9.5]
+    server = subprocess.Popen(
+        ["mlflow", "models", "serve", "-m", "models:/remnants/1", "--env-manager", "local", "-p", str(port)],
+        env=os.environ
+        | {"PATH": f"{BIN}:{os.environ['PATH']}", "MLFLOW_TRACKING_URI": result["tracking_uri"]},
+        start_new_session=True,
+    )
+    body = json.dumps({"dataframe_records": [{"strain": path, "gps": gps} for gps in times]}).encode()
+    url, headers = f"http://127.0.0.1:{port}/invocations", {"Content-Type": "application/json"}
+    served = first_reply(server, urllib.request.Request(url, body, headers))["predictions"]
+    assert [each["gps"] for each in served] == times
+    expected = [each.log_odds for each in postmerger_model.predict(path, times)]
+    assert [each["log_odds"] for each in served] == pytest.approx(expected, abs=1e-3)
 
 
 def test_when_every_member_diverges_the_status_is_1_and_there_is_no_model(tmp_path):

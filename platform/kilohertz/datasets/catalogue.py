@@ -14,6 +14,8 @@ from kilohertz.errors import InputError
 from kilohertz.storage import file_checksum, find_files
 from kilohertz.task import Recipe, Waveforms
 
+CATALOGUE_SUFFIXES = (".yaml", ".yml")
+
 
 class Catalogue(Settings):
     defaults: dict[str, Any] = Field(default_factory=dict)
@@ -26,7 +28,7 @@ def load_simulations(recipe: Recipe, time_s: Array) -> Waveforms:
         raise InputError(f"dataset.catalogues: the task {recipe.task} reads no simulations")
     schema, loaded = pkgutil.resolve_name(recipe.simulation), []
     for path in (path for name in recipe.dataset.catalogues for path in find_files(name, "catalogue")):
-        if path.suffix.lower() not in (".yaml", ".yml"):
+        if path.suffix.lower() not in CATALOGUE_SUFFIXES:
             raise InputError(f"{path} is no catalogue: list simulations, with their units, in a .yaml file")
         catalogue = validate(Catalogue, read_document(path), path)
         for number, document in enumerate(catalogue.waveforms, 1):

@@ -62,7 +62,7 @@ def read_shard(path: Path) -> Columns:
     file = pq.ParquetFile(path)
     numeric = [field.name for field in file.schema_arrow if not pa.types.is_string(field.type)]
     table = file.read(numeric, use_threads=False)
-    return {name: _to_numpy(table[name].combine_chunks()) for name in numeric}
+    return {name: to_numpy(table[name].combine_chunks()) for name in numeric}
 
 
 def _to_arrow(values: Array) -> pa.Array:
@@ -71,6 +71,6 @@ def _to_arrow(values: Array) -> pa.Array:
     return pa.FixedShapeTensorArray.from_numpy_ndarray(np.ascontiguousarray(values))
 
 
-def _to_numpy(column: pa.Array) -> Array:
+def to_numpy(column: pa.Array) -> Array:
     is_tensor = isinstance(column, pa.FixedShapeTensorArray)
     return np.asarray(column.to_numpy_ndarray() if is_tensor else column.to_numpy(zero_copy_only=False))

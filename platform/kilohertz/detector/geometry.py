@@ -39,10 +39,20 @@ class Sky:
         )
 
 
+def sky_at(ra_rad: float | None, dec_rad: float | None) -> Sky | None:
+    if (ra_rad is None) != (dec_rad is None):
+        raise InputError("a sky position needs both ra and dec")
+    return None if ra_rad is None or dec_rad is None else Sky(ra_rad, dec_rad)
+
+
+def random_sky(rng: np.random.Generator) -> Sky:
+    return Sky(rng.uniform(0, 2 * np.pi), np.arcsin(rng.uniform(-1, 1)))
+
+
 def _site(detector: str) -> Any:
     """From LAL, because PyCBC's sidereal time may have Astropy download tables."""
     import lal
 
     if detector not in lal.cached_detector_by_prefix:
-        raise InputError(f"a sky position needs known detectors, such as H1, L1 or V1, not '{detector}'")
+        raise InputError(f"antenna patterns need known detectors, such as H1, L1 or V1, not '{detector}'")
     return lal.cached_detector_by_prefix[detector]

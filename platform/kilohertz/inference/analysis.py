@@ -1,5 +1,6 @@
 """Times that share their stretches of strain, analysed beside the off-source windows of those stretches."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +10,12 @@ from kilohertz.arrays import Array
 from kilohertz.config.conditioning import MARGIN_S, Conditioning, Window
 from kilohertz.detector.geometry import Sky
 from kilohertz.detector.strain import Segment
-from kilohertz.dsp.conditioning import Conditioned, condition
+from kilohertz.dsp.conditioning import Conditioned, Windows, condition
 from kilohertz.dsp.resampling import downsample
 from kilohertz.errors import InputError
 from kilohertz.inference.background import Background
 from kilohertz.inference.ensemble import Ensemble
-from kilohertz.inference.network import with_sky, without_sky
+from kilohertz.inference.network import Joint, windows_at, with_sky, without_sky
 from kilohertz.inference.prediction import Prediction
 from kilohertz.inference.stretches import Span
 
@@ -51,10 +52,10 @@ class Analysis:
         all_times: Array,
         sky: Sky | None,
     ) -> None:
-        self.recipe, self.background = ensemble.recipe, background
-        self.detectors, self.times = detectors, times
+        self.ensemble, self.recipe, self.background = ensemble, ensemble.recipe, background
+        self.detectors, self.times, self.sky = detectors, times, sky
         self.names = [each.segment.detector for each in detectors]
-        window, stretches = self.recipe.conditioning.window, [each.conditioned for each in detectors]
+        window = self.recipe.conditioning.window
         step_s = min(window.duration_s, LONGEST_OFF_SOURCE_STEP_S)
         off_source_s = np.arange(MARGIN_S, min(each.duration_s for each in detectors) - MARGIN_S, step_s)
         starts_gps = np.array([[each.start_gps] for each in detectors])
@@ -62,33 +63,53 @@ class Analysis:
         if sky:
             self.arrivals_s += [sky.delays_s(name, times) for name in self.names]
         offsets_s = np.hstack([self.arrivals_s, np.tile(off_source_s, (len(detectors), 1))])
-        if sky:
-            antenna = np.array([sky.antenna(name, detectors[0].start_gps) for name in self.names])
-            self.joint = with_sky(ensemble, stretches, offsets_s, antenna)
-        else:
-            self.joint = without_sky(ensemble, stretches, offsets_s)
-        self._off_source_gps, self._overlap = starts_gps + off_source_s, window.duration_s / step_s
+        self.joint = self.combine([each.conditioned for each in detectors], offsets_s)
+        self.off_source_s, self._off_source_gps = off_source_s, starts_gps + off_source_s
+        self._overlap = window.duration_s / step_s
         # Other requested times may hold signals, so they are no background, unless they fill the stretch.
         clear = _clear(self._off_source_gps, all_times, window)
         self._usable = clear if clear.mean() >= 0.5 else True
 
-    def off_source(self, row: int) -> Array:
-        """The log odds of the windows that are background to one of the times."""
+    def combine(self, stretches: list[Conditioned], offsets_s: Array) -> Joint:
+        """The evidence at these times [detector, row], counted from each stretch's start."""
+        if not self.sky:
+            return without_sky(self.ensemble, stretches, offsets_s)
+        antenna = np.array([self.sky.antenna(name, self.detectors[0].start_gps) for name in self.names])
+        return with_sky(self.ensemble, stretches, offsets_s, antenna)
+
+    def is_background(self, row: int) -> Array:
+        """Which off-source windows are background to one of the times."""
         clear = _clear(self._off_source_gps, self.times[row : row + 1], self.recipe.conditioning.window)
-        return np.asarray(self.joint.evidence.log_odds[len(self.times) :][self._usable & clear])
+        return np.asarray(self._usable & clear)
+
+    def off_source(self, row: int) -> Array:
+        """Those windows' log odds."""
+        return np.asarray(self.joint.evidence.log_odds[len(self.times) :][self.is_background(row)])
+
+    def significance(self, row: int, log_odds: Array) -> tuple[Array, bool]:
+        """The p-values that these log odds would have at one of the times, and whether the data drifted."""
+        off_source, lineup = self.off_source(row), self.joint.lineup
+        drifted = self.background.has_drifted(off_source, lineup, self._overlap)
+        return self.background.local_p_value(log_odds, lineup, off_source, drifted=drifted), drifted
+
+    def on_source(self, rows: Array) -> Windows:
+        arrivals = zip(self.detectors, self.arrivals_s[:, rows], strict=True)
+        return Windows.join([windows_at(each.conditioned, at) for each, at in arrivals], as_detectors=True)
 
     def predictions(self, threshold: float) -> list[Prediction]:
         evidence = self.joint.evidence.take(slice(len(self.times)))
-        p_values, drifted = zip(*map(self._significance, range(len(self.times))), strict=True)
+        p_values, drifted = zip(
+            *itertools.starmap(self.significance, enumerate(evidence.log_odds)), strict=True
+        )
         detected = np.array(p_values) < threshold
-        details = self.recipe.describe(evidence, detected)
+        details = self.recipe.describe(evidence, detected, self.on_source)
         low, median, high = (evidence.quantile(level).tolist() for level in (0.05, 0.5, 0.95))
         return [
             Prediction(
                 gps=time,
                 detectors=self.names,
                 log_odds=float(evidence.log_odds[row]),
-                p_value=p_values[row],
+                p_value=float(p_values[row]),
                 detected=bool(detected[row]),
                 quantity=self.recipe.quantity,
                 estimate=median[row],
@@ -99,12 +120,6 @@ class Analysis:
             )
             for row, time in enumerate(self.times.tolist())
         ]
-
-    def _significance(self, row: int) -> tuple[float, bool]:
-        off_source, lineup = self.off_source(row), self.joint.lineup
-        drifted = self.background.has_drifted(off_source, lineup, self._overlap)
-        log_odds = self.joint.evidence.log_odds[row]
-        return self.background.local_p_value(log_odds, lineup, off_source, drifted=drifted), drifted
 
     def _network_checks(self, row: int) -> dict[str, Any]:
         joint = self.joint
@@ -117,17 +132,17 @@ class Analysis:
             checks["null_leak"] = joint.null_leak
         return checks
 
-    def _flags(self, gps: float) -> list[str]:
-        window = self.recipe.conditioning.window
-        first_gps = gps - window.lead_samples / window.sample_rate_hz
-        return sorted(
+    def _flags(self, gps: float) -> dict[str, list[str]]:
+        first_gps, last_gps = gps + self.recipe.conditioning.window.times_s()[[0, -1]]
+        touching = (
             {
-                f"{each.segment.detector}:{flag.name}"
-                for each in self.detectors
+                flag.name
                 for flag in each.segment.flags
-                if flag.start_gps < first_gps + window.duration_s and first_gps < flag.end_gps
+                if flag.start_gps <= last_gps and first_gps < flag.end_gps
             }
+            for each in self.detectors
         )
+        return {name: sorted(bits) for name, bits in zip(self.names, touching, strict=True) if bits}
 
 
 def _clear(off_source_gps: Array, ascending_times: Array, window: Window) -> Array:

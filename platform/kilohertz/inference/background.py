@@ -46,13 +46,14 @@ class Background:
         chance = bdtrc(round(loud / overlap) - 1, round(len(off_source) / overlap), DRIFT_SHARE)
         return bool(chance < DRIFT_SIGNIFICANCE)
 
-    def local_p_value(self, log_odds: float, lineup: Lineup, off_source: Array, *, drifted: bool) -> float:
+    def local_p_value(self, log_odds: Array, lineup: Lineup, off_source: Array, *, drifted: bool) -> Array:
         """The bundle's p-value, or that from the data's own off-source windows if it is larger.
 
         After a drift the bundle cannot vouch for the tail, so it goes no lower than their number allows.
         """
-        local = (np.sum(off_source >= log_odds) + drifted) / (len(off_source) + 1)
-        return max(float(self.p_value(np.array(log_odds), lineup)), float(local))
+        louder = len(off_source) - np.searchsorted(np.sort(off_source), log_odds)
+        local = (louder + drifted) / (len(off_source) + 1)
+        return np.asarray(np.maximum(self.p_value(log_odds, lineup), local))
 
 
 def calibrate(ensemble: Ensemble, plan: Plan) -> Background:

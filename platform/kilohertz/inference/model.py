@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kilohertz.arrays import Array
-from kilohertz.detector.geometry import Sky
+from kilohertz.detector.geometry import Sky, sky_at
 from kilohertz.detector.strain import Segment, join, require_rate
 from kilohertz.detector.strain_files import Stated, recordings_of
 from kilohertz.errors import InputError
@@ -23,6 +23,11 @@ from kilohertz.task import Recipe
 DEFAULT_THRESHOLD = 0.01
 
 
+def require_p_value(threshold: float) -> None:
+    if not 0 < threshold < 1:
+        raise InputError(f"the threshold is a p-value between 0 and 1, not {threshold}")
+
+
 @dataclass(frozen=True)
 class Model:
     ensemble: Ensemble
@@ -32,6 +37,10 @@ class Model:
     @property
     def recipe(self) -> Recipe:
         return self.ensemble.recipe
+
+    def require_detection(self, verb: str) -> None:
+        if not self.recipe.model.knows_no_signal or self.recipe.dataset.detectors == "together":
+            raise InputError(f"{verb} needs a single-detector model that has a no-signal outcome")
 
     def predict(
         self,
@@ -54,21 +63,15 @@ class Model:
         The last three options describe files that do not describe themselves.
         """
         times = np.array([float(time) for time in np.atleast_1d(np.asarray(gps, object))])
-        if not np.isfinite(times).all():
-            raise InputError("a GPS time is NaN or infinite")
-        if not 0 < threshold < 1:
-            raise InputError(f"the threshold is a p-value between 0 and 1, not {threshold}")
-        if (ra is None) != (dec is None):
-            raise InputError("a sky position needs both ra and dec")
-        sky = None if ra is None or dec is None else Sky(ra, dec)
-        picture = None
+        require_p_value(threshold)
+        sky, picture = sky_at(ra, dec), None
         if plot:
             from kilohertz.inference.picture import Picture  # matplotlib is slow to import
 
             picture = Picture(Path(plot))
         answers: dict[int, Prediction] = {}
         segments = join(recordings_of(strain, Stated(detector, start_gps, sample_rate_hz)))
-        for indices, analysis in self._analyses(segments, times, sky):
+        for indices, analysis in self.analyses(segments, times, sky):
             predictions = analysis.predictions(threshold)
             answers |= zip(indices, predictions, strict=True)
             if picture:
@@ -77,9 +80,12 @@ class Model:
             picture.save()
         return [answers[index] for index in range(len(times))]
 
-    def _analyses(
+    def analyses(
         self, segments: list[Segment], times: Array, sky: Sky | None
     ) -> Iterator[tuple[list[int], Analysis]]:
+        """Each group of times that share their stretches: their indices, and their analysis."""
+        if not np.isfinite(times).all():
+            raise InputError("a GPS time is NaN or infinite")
         if not segments:
             raise InputError("no strain was given")
         for segment in segments:

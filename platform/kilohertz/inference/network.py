@@ -13,6 +13,7 @@ from kilohertz.dsp.streams import POLARISATIONS, Aligned
 from kilohertz.inference.ensemble import Ensemble
 from kilohertz.metrics.coincidence import coherent_or_coincident, coincident
 from kilohertz.metrics.posterior import Evidence, mixture
+from kilohertz.task import Recipe
 
 T = TypeVar("T")
 
@@ -46,9 +47,14 @@ def windows_at(stretch: Conditioned, offsets_s: Array) -> Windows:
     return stretch.windows(np.round(offsets_s * window.sample_rate_hz).astype(int) - window.lead_samples)
 
 
+def timing_step_s(recipe: Recipe) -> float:
+    """Analysed times this far apart leave no signal further from one than the model has learnt to allow."""
+    return max(2 * recipe.augmentation.train.time_shift_s, FINEST_DELAY_STEP_S)
+
+
 def at_any_delay(ensemble: Ensemble, stretch: Conditioned, offsets_s: Array) -> Evidence:
     """For a wave that arrives at the given time or, as likely, anywhere within an Earth's radius of it."""
-    step_s = max(2 * ensemble.recipe.augmentation.train.time_shift_s, FINEST_DELAY_STEP_S)
+    step_s = timing_step_s(ensemble.recipe)
     steps = round(EARTH_RADIUS_S / step_s)
     delays_s = step_s * np.arange(-steps, steps + 1)
     weights = ((delays_s == 0) + 1 / len(delays_s)) / 2

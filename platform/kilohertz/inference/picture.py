@@ -10,9 +10,8 @@ from kilohertz.arrays import Array
 from kilohertz.dsp.time_frequency import power_picture
 from kilohertz.errors import InputError
 from kilohertz.inference.analysis import Analysis
-from kilohertz.inference.network import windows_at
 from kilohertz.inference.prediction import Prediction
-from kilohertz.storage import atomic
+from kilohertz.storage import atomic, require_new
 
 FORMATS = (".png", ".pdf", ".svg")
 MOST_TIMES = 4
@@ -21,10 +20,7 @@ TRACE_SPACING = 6  # standard deviations between detectors' traces
 
 class Picture:
     def __init__(self, path: Path) -> None:
-        if path.suffix.lower() not in FORMATS:
-            raise InputError(f"{path}: a plot's name must end in {', '.join(FORMATS)}")
-        if path.exists():
-            raise InputError(f"{path} exists: remove it, or give the plot another name")
+        require_new(path, *FORMATS)
         self._path = path
         self._shown: list[tuple[Prediction, Analysis, int]] = []
 
@@ -41,8 +37,12 @@ class Picture:
             figure.subfigures(len(self._shown), squeeze=False).flat, self._shown, strict=True
         ):
             _draw(strip, *shown)
-        with atomic(self._path) as partial:
-            figure.savefig(partial, format=self._path.suffix[1:].lower(), dpi=110)
+        save_figure(figure, self._path)
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    with atomic(path) as partial:
+        figure.savefig(partial, format=path.suffix[1:].lower(), dpi=110)
 
 
 def _draw(strip: SubFigure, prediction: Prediction, analysis: Analysis, row: int) -> None:
@@ -55,8 +55,7 @@ def _draw(strip: SubFigure, prediction: Prediction, analysis: Analysis, row: int
     )
     data, power, posterior, background = strip.subplots(1, 4)
     settings = analysis.recipe.conditioning
-    arrivals = zip(analysis.detectors, analysis.arrivals_s[:, row : row + 1], strict=True)
-    samples = np.array([windows_at(each.conditioned, at).samples[0, 0] for each, at in arrivals])
+    samples = analysis.on_source(np.array([row])).samples[0]
     levels = -max(TRACE_SPACING, np.abs(samples).max()) * np.arange(len(samples))
     data.plot(1000 * settings.window.times_s(), samples.T + levels, linewidth=0.5)
     if len(samples) > 1:

@@ -20,7 +20,7 @@ class Prediction:
     interval: tuple[float, float]  # its central 90%
     details: dict[str, Any]  # what the task and the network of detectors add
     drifted: bool  # the off-source data is plainly louder than the noise that the model knows
-    quality_flags: list[str]  # failed bits that touch the window, such as "H1:CBC_CAT2"
+    quality_flags: dict[str, list[str]]  # failed bits that touch the window, such as {"H1": ["CBC_CAT2"]}
 
     def as_dict(self) -> dict[str, Any]:
         measured = zip(("", "low", "high"), (self.estimate, *self.interval), strict=True)

@@ -1,5 +1,6 @@
 """Which strain to whiten for each requested time. The choice never depends on the other times."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -38,6 +39,18 @@ class StretchFinder:
         outside = f"no strain covers it; the nearest is {covered}"
         raise InputError(f"GPS {gps:.4f}: {'; '.join(reasons) or outside}")
 
+    def cover(self, index: int) -> Iterator[tuple[Span, float, float]]:
+        """Each stretch that `find` gives in a segment, with the start and end of the times that it serves."""
+        segment, step_s = self._segments[index], self._stretch_s // 2
+        rate = segment.sample_rate_hz
+        for cell in range(round(segment.start_gps / step_s), round(segment.end_gps / step_s) + 1):
+            centre = segment.index_of(cell * step_s)
+            for first, last in self._read_live_runs(index, centre):
+                start_gps = max(segment.start_gps + first / rate + MARGIN_S, (cell - 0.5) * step_s)
+                end_gps = min(segment.start_gps + last / rate - MARGIN_S, (cell + 0.5) * step_s)
+                if last - first >= MIN_STRETCH_S * rate and start_gps < end_gps:
+                    yield self._span(index, centre, first, last), start_gps, end_gps
+
     def _find_in(self, index: int, gps: float) -> Span:
         segment = self._segments[index]
         rate, at = segment.sample_rate_hz, segment.index_of(gps)
@@ -59,7 +72,11 @@ class StretchFinder:
             raise InputError(
                 f"it needs {MARGIN_S} s of data on either side, and {name} ends or has a gap sooner"
             )
-        length = self._stretch_s * rate
+        return self._span(index, centre, first, last)
+
+    def _span(self, index: int, centre: int, first: int, last: int) -> Span:
+        """The stretch nearest to `centre` within a gapless run."""
+        length = self._stretch_s * self._segments[index].sample_rate_hz
         first = max(first, min(centre - length // 2, last - length))
         return Span(index, first, min(first + length, last))
 

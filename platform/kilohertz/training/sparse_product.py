@@ -48,3 +48,7 @@ class SparseProduct(nn.Module):
     def forward(self, dense: Tensor) -> Tensor:
         product: Tensor = _Product.apply(dense, self.matrix, self.transposed)  # type: ignore[no-untyped-call]
         return product
+
+    def to_dense(self) -> Tensor:
+        matrix: Tensor = self.matrix(torch.eye(len(self.transposed.starts)))
+        return matrix

@@ -114,13 +114,18 @@ class TorchLearner:
 make_learner = TorchLearner
 
 
-def make_ensemble(recipe: Recipe, members: list[Weights]) -> Callable[[Columns], Array]:
-    device = _device()
-    networks: list[Network] = [recipe.model.build().to(device) for _ in members]
-    passes = networks[0].dropout_passes
+def load_networks(recipe: Recipe, members: list[Weights]) -> list[Network]:
+    networks: list[Network] = [recipe.model.build() for _ in members]
     for network, weights in zip(networks, members, strict=True):
         _load(network, weights)
-        network.train(passes > 0)
+    return networks
+
+
+def make_ensemble(recipe: Recipe, members: list[Weights]) -> Callable[[Columns], Array]:
+    device, networks = _device(), load_networks(recipe, members)
+    passes = networks[0].dropout_passes
+    for network in networks:
+        network.to(device).train(passes > 0)
 
     def predict(features: Columns) -> Array:
         with torch.inference_mode(), torch.random.fork_rng(enabled=passes > 0):

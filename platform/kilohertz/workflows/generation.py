@@ -4,16 +4,17 @@ import logging
 import shutil
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from kilohertz.cluster.generation import write_shards
+from kilohertz.cluster.mapping import spread
 from kilohertz.cluster.session import Session
 from kilohertz.config.site import Site
 from kilohertz.datasets.manifest import MANIFEST, StoredDataset, write_manifest
 from kilohertz.datasets.plan import Plan, make_plan
-from kilohertz.datasets.shards import Shard, is_whole, plan_shards, shard_table
+from kilohertz.datasets.shards import Shard, is_whole, plan_shards, shard_table, write_shard
 from kilohertz.errors import InputError
 from kilohertz.storage import exclusive
 from kilohertz.task import Recipe
@@ -133,8 +134,9 @@ def _write(plan: Plan, shards: list[Shard], cost: Cost, folder: Path, session: S
     )
     started = last_shown = time.monotonic()
     done = 0
-    for shard in write_shards(session, plan, shards, folder):
-        done, now = done + shard.rows, time.monotonic()
+    # Workers write under fixed names. Ray's `write_parquet` picks random ones, so a rerun would double rows.
+    for index, _ in spread(session, partial(write_shard, plan, folder=folder), shards):
+        done, now = done + shards[index].rows, time.monotonic()
         if now - last_shown > PROGRESS_INTERVAL_S or done == rows:
             rate, last_shown = done / (now - started), now
             log.info(

@@ -11,11 +11,12 @@ from kilohertz.inference.model import Model
 from kilohertz.tasks.registry import BUNDLED, parse_recipe
 
 SHIPPED = Path(__file__).parents[1] / "models"
+MLFLOW_SCHEMES = ("runs:/", "models:/")
 
 
 def load_model(model: str | Path, site: Site | None = None) -> Model:
     """A task's shipped model, a bundle folder, or a URI in MLFLOW_TRACKING_URI or the site's store."""
-    if str(model).startswith(("runs:/", "models:/")):
+    if str(model).startswith(MLFLOW_SCHEMES):
         from kilohertz.tracking.models import download_bundle
 
         tracking_uri = site.mlflow_uri if site else os.environ.get("MLFLOW_TRACKING_URI") or Site().mlflow_uri

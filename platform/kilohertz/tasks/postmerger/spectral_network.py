@@ -34,12 +34,17 @@ def _bump(centre_ms: float, width_ms: float) -> Array:
 def _unit_norm(envelopes: list[Array], span: slice) -> Tensor:
     stacked = np.array(envelopes)[:, span]
     stacked[stacked < 1e-6] = 0
-    return torch.tensor(stacked / np.linalg.norm(stacked, axis=1, keepdims=True), dtype=torch.complex64)
+    stacked /= np.linalg.norm(stacked, axis=1, keepdims=True)
+    return torch.tensor(np.stack([stacked, stacked], axis=2), dtype=torch.float32)
 
 
-def _power(series: Tensor, bins: int) -> Tensor:
-    spectrum = torch.fft.fft(series, bins)
-    return torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
+def _power(pairs: Tensor, bins: int) -> Tensor:
+    """Series are pairs of real numbers outside the FFT, because ONNX has no complex arithmetic."""
+    padded = functional.pad(pairs, (0, 0, 0, bins - pairs.shape[2])) if bins > pairs.shape[2] else pairs
+    if torch.compiler.is_exporting():
+        padded = padded.double()  # in float32, ONNX Runtime's transform loses two digits
+    spectrum = torch.view_as_real(torch.fft.fft(torch.view_as_complex(padded))).float()
+    return torch.addcmul(spectrum[..., 0].square(), spectrum[..., 1], spectrum[..., 1])
 
 
 class CubicUpsample(nn.Module):
@@ -117,11 +122,11 @@ class SpectralNetwork(Network):
             self.exit.bias.zero_()  # type: ignore[union-attr]
 
     def front_end(self, features: Tensors) -> Spectra:
-        series = torch.view_as_complex(features["baseband"])[:, None]
+        series = features["baseband"][:, None]
         fine = _power(series * self.long_filters, COARSE_BINS * FINE_PER_COARSE)
         early, late = (
-            series[..., :COARSE_BINS] * self.early_filters,
-            series[..., -COARSE_BINS:] * self.late_filters,
+            series[:, :, :COARSE_BINS] * self.early_filters,
+            series[:, :, -COARSE_BINS:] * self.late_filters,
         )
         coarse = _power(torch.cat([early, late], dim=1), COARSE_BINS)
         loudest = torch.maximum(fine.amax(dim=(1, 2)), coarse.amax(dim=(1, 2)))

@@ -17,6 +17,7 @@ PEAK_BAND_HZ = (1500, 4500)
 PEAK_STRAIN_AT_1_MPC = 2.2e-20  # face-on, for two stars of 1.35 solar masses and r h22 / M = 0.27
 REMNANT_AMPLITUDE = (0.2, 0.6)  # against the merger's peak
 SIDE_MODES_END_S = 0.025
+LIFELIKE_F_PEAK_HZ = (2000, 3500)
 
 
 class Mix(Settings):
@@ -63,6 +64,14 @@ class Mergers(Signals):
         samples, counted = truth.pop("samples"), truth.pop("counted")
         truth["family"] = np.repeat(list(Mix.model_fields), counts)[order]
         return Waveforms(samples, counted, np.full(count, PEAK_STRAIN_AT_1_MPC), truth)
+
+    def lifelike(self) -> "Mergers":
+        return self.model_copy(update={"mix": Mix(remnant=1), "f_peak_hz": LIFELIKE_F_PEAK_HZ})
+
+    def polarisations(self, rng: np.random.Generator, count: int) -> Array:
+        """Those of the l = m = 2 mode."""
+        cosine, phase = rng.uniform(-1, 1, count), np.exp(2j * np.pi * rng.random((count, 1)))
+        return np.asarray(phase * np.column_stack([(1 + cosine**2) / 2, -1j * cosine]))
 
 
 def labelled(samples: Array, counted: Array, **labels: Array) -> Columns:

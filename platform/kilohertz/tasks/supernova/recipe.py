@@ -1,11 +1,13 @@
 """The supernova task."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from kilohertz.arrays import Array
+from kilohertz.dsp.conditioning import Windows
 from kilohertz.errors import InputError
 from kilohertz.metrics.posterior import Evidence
 from kilohertz.task import Quantity, Recipe
@@ -20,6 +22,7 @@ from kilohertz.tasks.supernova.features import (
     Spectrogram,
 )
 from kilohertz.tasks.supernova.paper_waveforms import Oscillators
+from kilohertz.tasks.supernova.tracks import trace_ridge
 from kilohertz.tasks.supernova.whole_waveforms import WholeSignals
 
 
@@ -46,14 +49,20 @@ class Supernova(Recipe):
         if len(detectors) not in (1, 3):
             raise InputError(f"dataset.detectors: together needs three detectors, not {', '.join(detectors)}")
 
-    def describe(self, evidence: Evidence, detected: Array) -> dict[str, list[Any]]:
-        probabilities = class_probabilities(evidence)
+    def describe(
+        self, evidence: Evidence, detected: Array, windows_of: Callable[[Array], Windows]
+    ) -> dict[str, list[Any]]:
+        probabilities, slopes = class_probabilities(evidence), evidence.quantile(0.5)
+        rows, times_s = np.flatnonzero(detected), self.conditioning.window.times_s()
+        traced = zip(rows, windows_of(rows).samples, strict=True) if len(rows) else ()
+        ridges = {row: trace_ridge(samples, times_s, slopes[row]) for row, samples in traced}
         return {
             "slope_class": [
                 CLASSES[best] if found else None
                 for best, found in zip(probabilities.argmax(axis=1), detected, strict=True)
             ],
             "class_probabilities": [dict(zip(CLASSES, row, strict=True)) for row in probabilities.tolist()],
+            "ridge": [ridges.get(row) for row in range(len(detected))],
         }
 
     def correct(self, evidence: Evidence, truth: Array) -> Array:

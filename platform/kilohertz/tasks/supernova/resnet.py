@@ -9,6 +9,7 @@ from kilohertz.tasks.supernova.classes import CLASSES
 from kilohertz.tasks.supernova.features import PIXELS
 
 COLOURS = 3
+NORMALISATION_MOMENTUM = 0.9  # at Keras's 0.99, validation is at chance for the first hundreds of steps
 
 
 def build_resnet() -> Any:
@@ -25,6 +26,8 @@ def build_resnet() -> Any:
     for layer in body.layers:
         if getattr(layer, "kernel_size", None) == (3, 3) and layer.input.shape[1:3] == (2, 2):
             layer.convolution_op = convolve_two_by_two
+        if isinstance(layer, keras.layers.BatchNormalization):
+            layer.momentum = NORMALISATION_MOMENTUM
     features = body(colours)
     return keras.Model(
         {"scalogram": scalograms},

@@ -59,7 +59,7 @@ class RidgeNetwork(Network):
         maps = self.to_maps(self.clean(hidden).add_(hidden).relu_())
 
         sums = self.sum_lines(maps.permute(2, 3, 1, 0).flatten(2).flatten(0, 1))
-        plane = _last(sums.view(len(SLOPES_HZ_PER_S), len(PIVOTS_HZ), -1, len(maps)).permute(3, 2, 0, 1))
+        plane = _last(sums.view(len(SLOPES_HZ_PER_S), len(PIVOTS_HZ), -1, maps.shape[0]).permute(3, 2, 0, 1))
 
         hidden = self.compare(plane).add_(_last(self.line_bias[None])).relu_()
         summary = self.whole_plane(hidden.mean(dim=(2, 3)))[:, :, None, None]

@@ -1,0 +1,31 @@
+"""One function over many items, on Ray Data."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from kilohertz.cluster.session import Session
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def spread(session: Session, work: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[int, R]]:
+    """Each item's index and result, as they finish. A worker's exception is raised as it was."""
+    session.start()
+    import ray
+    import ray.data
+
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    shared = ray.put((work, items))
+
+    def run(row: dict[str, Any]) -> dict[str, Any]:
+        own_work, own_items = ray.get(shared)
+        return row | {"result": ray.cloudpickle.dumps(own_work(own_items[row["item"]]))}
+
+    indices = ray.data.from_items(list(range(len(items))), override_num_blocks=len(items))
+    try:
+        for row in indices.map(run, compute=ray.data.TaskPoolStrategy(size=session.cpus)).iter_rows():
+            yield row["item"], ray.cloudpickle.loads(row["result"])
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause.__cause__ or error.cause from None

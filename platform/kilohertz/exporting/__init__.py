@@ -1,0 +1,1 @@
+"""Models and datasets in the formats that other programs read."""

@@ -1,0 +1,1 @@
+"""What a file or folder holds, as facts and as a picture."""

@@ -1,0 +1,84 @@
+"""inspect: tell strain, simulations, datasets and models apart, and describe them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from kilohertz.config.documents import read_document
+from kilohertz.config.site import Site
+from kilohertz.config.strict import validate
+from kilohertz.datasets.catalogue import CATALOGUE_SUFFIXES, Catalogue, load_simulations
+from kilohertz.datasets.manifest import StoredDataset
+from kilohertz.detector.strain import join
+from kilohertz.detector.strain_files import Stated, recordings_of
+from kilohertz.errors import InputError
+from kilohertz.inference.bundle import RECORD
+from kilohertz.inference.picture import FORMATS, save_figure
+from kilohertz.inspection import datasets, models, strain, waveforms
+from kilohertz.storage import require_new
+from kilohertz.tasks.registry import BUNDLED
+from kilohertz.workflows.models import MLFLOW_SCHEMES, load_model
+from kilohertz.workflows.recipes import load_recipe
+
+Described = tuple[list[dict[str, Any]], Callable[[], Figure]]
+
+
+@dataclass(frozen=True)
+class Inspected:
+    kind: str  # strain, waveforms, dataset or model
+    items: list[dict[str, Any]]  # one for each unbroken span of a detector, waveform, dataset or model
+    plot: Path | None
+
+
+def kind_of(target: str | Path) -> str:
+    path = Path(target).expanduser()
+    if target in BUNDLED or str(target).startswith(MLFLOW_SCHEMES) or (path / RECORD).exists():
+        return "model"
+    if path.is_dir():
+        return "dataset"
+    return "waveforms" if path.suffix.lower() in CATALOGUE_SUFFIXES else "strain"
+
+
+def inspect(targets: Sequence[str | Path], plot: Path | None, stated: Stated, site: Site | None) -> Inspected:
+    if plot:
+        require_new(plot, *FORMATS)
+    kinds = {kind_of(target) for target in targets}
+    if len(targets) != 1 and kinds != {"strain"}:
+        raise InputError("give one catalogue, dataset or model, or any number of strain files")
+    (kind,), first = kinds, targets[0]
+    describe: dict[str, Callable[[], Described]] = {
+        "strain": lambda: _strain(targets, stated),
+        "waveforms": lambda: _waveforms(Path(first).expanduser()),
+        "dataset": lambda: _dataset(Path(first).expanduser()),
+        "model": lambda: _model(first, site),
+    }
+    items, draw = describe[kind]()
+    if plot:
+        save_figure(draw(), plot)
+    return Inspected(kind, items, plot.resolve() if plot else None)
+
+
+def _strain(paths: Sequence[str | Path], stated: Stated) -> Described:
+    surveys = [strain.survey(each) for each in join(recordings_of(list(paths), stated))]
+    return [strain.facts(each) for each in surveys], lambda: strain.picture(surveys)
+
+
+def _waveforms(path: Path) -> Described:
+    catalogue = validate(Catalogue, read_document(path), path)
+    task = "postmerger" if "format" in catalogue.defaults | catalogue.waveforms[0] else "supernova"
+    recipe = load_recipe(f"{task}/full", {"dataset.catalogues": [str(path)]})
+    loaded = load_simulations(recipe, recipe.conditioning.window.times_s())
+    return waveforms.facts(loaded, recipe), lambda: waveforms.picture(loaded, recipe)
+
+
+def _dataset(folder: Path) -> Described:
+    dataset = StoredDataset.open(folder)
+    return [datasets.facts(dataset)], lambda: datasets.picture(dataset)
+
+
+def _model(name: str | Path, site: Site | None) -> Described:
+    model = load_model(name, site)
+    return [models.facts(model)], lambda: models.picture(model)
