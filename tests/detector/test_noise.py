@@ -132,6 +132,13 @@ def test_real_noise_obeys_its_bits_by_name_and_splits_share_no_stretch(tmp_path)
     assert plan.noise.distinct_windows("H1", "train") < (27 - 9) / 0.109
 
 
+@pytest.mark.parametrize("event_gps", [1187008882.4, 1240215503.017])
+def test_real_noise_avoids_catalogued_events_unasked(event_gps, tmp_path):
+    write_gwosc(tmp_path, coloured_noise(0, 96), int(event_gps) - 16)
+    times = first_rows(plan_of("postmerger/full", real(tmp_path)), 300).truth["gps"]
+    assert 1.4 < np.abs(times - event_gps).min() < 2.7
+
+
 def test_a_gap_in_real_noise_is_skipped_and_counted(tmp_path, caplog):
     strain = coloured_noise(0, 96)
     strain[20 * 16384 : 23 * 16384] = np.nan

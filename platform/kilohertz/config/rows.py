@@ -56,7 +56,7 @@ class Noise(Settings):
     files: tuple[str, ...] = ()
     """Real: strain files or glob patterns."""
     avoid_gps: tuple[float, ...] = ()
-    """Real: times of known events. No window comes within 2 s of one."""
+    """Real: times of events, beyond the catalogued ones. No window comes within 2 s of one."""
     curves: tuple[str, ...] = ()
     """Synthetic: one detector per entry, as CURVE or DETECTOR=CURVE. CURVE is a name or an ASD file."""
     lines: tuple[Line, ...] = ()

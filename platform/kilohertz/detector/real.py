@@ -4,6 +4,7 @@ import itertools
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from kilohertz.storage import file_checksum, find_files
 
 log = logging.getLogger(__name__)
 
+EVENTS = Path(__file__).with_name("events.txt")
 EVENT_CLEARANCE_S = 2
 
 
@@ -49,12 +51,13 @@ class RealNoise:
     ) -> "RealNoise":
         paths = sorted({path for pattern in settings.files for path in find_files(pattern, "noise.files")})
         segments = join(recording for path in paths for recording in open_strain(path))
+        events_gps = (*settings.avoid_gps, *np.loadtxt(EVENTS, usecols=1))
         pieces: dict[tuple[str, Split], list[Piece]] = {}
         for detector, own in itertools.groupby(segments, lambda segment: segment.detector):
             usable = [
                 piece
                 for segment in own
-                for piece in _cut(segment, dataset.stretch_s, window, spacing, settings.avoid_gps)
+                for piece in _cut(segment, dataset.stretch_s, window, spacing, events_gps)
             ]
             if len(usable) < (1 if test_only else 3):
                 raise InputError(
