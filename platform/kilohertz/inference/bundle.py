@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from kilohertz.errors import InputError
 from kilohertz.inference.background import Background
@@ -28,7 +28,7 @@ def save_bundle(model: Model, folder: Path) -> None:
     files[BACKGROUND] = {"+".join(map(str, key)): noise for key, noise in model.background.log_odds.items()}
     for name, tensors in files.items():
         with atomic(folder / name) as partial:
-            save_file(tensors, partial)
+            partial.write_bytes(save(tensors))  # save_file would let only the owner read it
     record = {
         "format_version": FORMAT_VERSION,
         "recipe": model.recipe.model_dump(mode="json"),
