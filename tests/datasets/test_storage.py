@@ -83,3 +83,13 @@ def test_a_datasets_identity_follows_its_content_and_nothing_else():
     assert plan_of("postmerger/quick", TINY, {"training.epochs": 9, "model.channels": 8}).id == base
     for change in ({"seed": 1}, {"conditioning.filter_s": 0.5}, {"signals.snr": [5, 6]}):
         assert plan_of("postmerger/quick", TINY, change).id != base
+
+
+@pytest.mark.parametrize("count", [2, 3, 5])
+@pytest.mark.parametrize("share", [0.5, 0.6, 2 / 3])
+def test_every_fold_has_the_same_size_and_share_of_signals(share, count):
+    recipe = {"noise.curves": ["synthetic"], "dataset.injected_share": share, "signals.mix.no_remnant": 0}
+    truth = first_rows(plan_of("postmerger/quick", recipe), 720).truth
+    folds = [truth["is_signal"][Fold(index, count).holds(truth["waveform_id"])] for index in range(count)]
+    assert [len(each) for each in folds] == pytest.approx([720 / count] * count, abs=1)
+    assert [each.mean() for each in folds] == pytest.approx([share] * count, abs=0.1)

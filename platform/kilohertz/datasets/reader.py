@@ -12,6 +12,7 @@ from kilohertz.arrays import Array, Columns, concatenate, row_count, take
 from kilohertz.datasets.shards import read_shard
 
 BUFFER_BYTES = 128 * 2**20
+SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,11 @@ class Fold:
     count: int
 
     def holds(self, waveform_ids: Array) -> Array:
-        return np.asarray(waveform_ids % self.count == self.index)
+        """Ids are dealt out in rounds. Each starts at a scrambled fold, since signals recur periodically."""
+        rounds, places = np.divmod(waveform_ids.astype(np.uint64), self.count)
+        scrambled = rounds * SCRAMBLER
+        scrambled = (scrambled ^ scrambled >> 32) * SCRAMBLER >> 32
+        return np.asarray((places + scrambled) % self.count == self.index)
 
 
 @dataclass(frozen=True)

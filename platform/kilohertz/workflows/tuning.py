@@ -16,6 +16,7 @@ from kilohertz.config.fitting import MOMENTUM_MEANS
 from kilohertz.config.site import Site
 from kilohertz.datasets.manifest import StoredDataset
 from kilohertz.datasets.plan import make_plan
+from kilohertz.datasets.reader import Fold
 from kilohertz.errors import InputError
 from kilohertz.storage import atomic, exclusive, fingerprint, read_json, write_json, write_text
 from kilohertz.task import Recipe
@@ -114,7 +115,7 @@ def tune(recipe: Recipe, site: Site) -> Tuned:
         run.log_parameters(settings)
         dataset = ensure_dataset(plan, session)
         run.log_dataset(dataset)
-        _require_rows_in_every_fold(dataset, recipe.search.folds)
+        _require_signals_in_every_fold(dataset, recipe.search.folds)
         strategy = _staged if recipe.search.strategy == "staged" else _adaptive
         results, candidates = [], []
         for stage, own, winner, result in strategy(recipe, dataset, folder, session, run):
@@ -191,9 +192,10 @@ def _adaptive(
     yield stage, candidates, *stage.conclude(candidates)
 
 
-def _require_rows_in_every_fold(dataset: StoredDataset, folds: int) -> None:
-    ids = pq.read_table(dataset.paths("train", "validation"), columns=["waveform_id"])[0].to_numpy()
-    if len(np.unique(ids % folds)) < folds:
+def _require_signals_in_every_fold(dataset: StoredDataset, folds: int) -> None:
+    table = pq.read_table(dataset.paths("train", "validation"), columns=["waveform_id", "is_signal"])
+    ids = table.filter(table["is_signal"])["waveform_id"].to_numpy()
+    if not all(Fold(index, folds).holds(ids).any() for index in range(folds)):
         raise InputError(f"search.folds: the rows hold too few waveforms or groups for {folds} folds")
 
 
