@@ -3,8 +3,8 @@ task: supernova
 seed: 0
 
 dataset:
-  train_rows: 78000
-  split: [39, 2, 3]
+  train_rows: 100000
+  split: [50, 2, 3]
   injected_share: 0.6
 
 noise:
@@ -15,8 +15,8 @@ noise:
   wandering_share: 0.6
 
 glitches:
-  share_with_signal: 0.06
-  share_without_signal: 0.35
+  share_with_signal: 0.012  # low, so that a glitch loud enough to hide a signal ranks below quiet noise
+  share_without_signal: 0.4
 
 signals:
   kind: whole
@@ -39,7 +39,7 @@ conditioning:
   context_resolution_hz: 32
 
 features: {kind: spectrogram}
-model: {kind: compact, channels: 16}
+model: {kind: compact, channels: 16, caution: 1.5}
 
 training:
   epochs: 2

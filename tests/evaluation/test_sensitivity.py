@@ -11,6 +11,7 @@ from support import GPS, coloured_noise, design_psd, ringdown, with_signal, writ
 
 RATE, FREQUENCY_HZ, DAMPING_S, PEAK_M, MPC_M = 16384, 2800, 0.02, 300, 3.0857e22
 SOLAR_MASS_S, SOLAR_MASS_M = 4.925491e-6, 1476.625
+SKY = Sky(1.0, 0.6)
 
 
 def source_m(time_s):
@@ -36,28 +37,37 @@ def test_the_reach_is_the_horizon_over_the_known_average_of_the_antenna_pattern(
     assert found.distance_50.value == pytest.approx(0.327 * horizon_mpc, rel=0.15)
     volume_gpc3 = 4 / 3 * np.pi * (horizon_mpc / 2264) ** 3
     assert found.detections_per_year.value == pytest.approx(1000 * volume_gpc3, rel=0.35)
-    assert (found.paper_horizon_mpc, 4.5 < found.snr_50.value < 6.5) == (20, True)
+    # A matched-filter bank finds half of such signals near SNR 4.6, at 1% false alarms.
+    assert (found.paper_horizon_mpc, found.snr_50.value) == (20, pytest.approx(4.6, abs=0.5))
+
+
+def series(strains):
+    return {name: TimeSeries(own, t0=GPS, sample_rate=RATE) for name, own in strains.items()}
+
+
+def with_sources(noises, offsets_s, distance_mpc, rng):
+    strains = dict(noises)
+    for at in offsets_s:
+        cosine, turn = rng.uniform(-1, 1), np.exp(2j * np.pi * rng.random())
+        for name, strain in strains.items():
+            arrival_s = at + SKY.delays_s(name, [GPS + at])[0]
+            wave = source_m(np.arange(RATE // 5) / RATE + round(arrival_s * RATE) / RATE - arrival_s)
+            wave = turn * ((1 + cosine**2) / 2 * wave.real + 1j * cosine * wave.imag)
+            seen = SKY.antenna(name, GPS) @ [wave.real, wave.imag] / (distance_mpc * MPC_M)
+            strains[name] = with_signal(strain, seen, arrival_s)
+    return series(strains)
 
 
 @pytest.mark.parametrize("names", [["L1"], ["H1", "L1"]])
 def test_signals_added_at_the_excluded_distance_are_detected_half_of_the_time(catalogue, names):
-    noises = {name: coloured_noise(seed) for seed, name in enumerate(names)}
-    sky, rng, offsets_s = Sky(1.0, 0.6), np.random.default_rng(0), np.arange(3, 29, 0.4)
-
-    def series(strains):
-        return {name: TimeSeries(own, t0=GPS, sample_rate=RATE) for name, own in strains.items()}
-
-    position = {"ra": sky.ra_rad, "dec": sky.dec_rad}
-    found = limit("postmerger", series(noises), GPS + 16, **position, waveforms=[catalogue], injections=150)
-    for at in offsets_s:
-        cosine, turn = rng.uniform(-1, 1), np.exp(2j * np.pi * rng.random())
-        for name in names:
-            arrival_s = at + sky.delays_s(name, [GPS + at])[0]
-            wave = source_m(np.arange(RATE // 5) / RATE + round(arrival_s * RATE) / RATE - arrival_s)
-            wave = turn * ((1 + cosine**2) / 2 * wave.real + 1j * cosine * wave.imag)
-            strain = sky.antenna(name, GPS) @ [wave.real, wave.imag] / (found.distance_50.value * MPC_M)
-            noises[name] = with_signal(noises[name], strain, arrival_s)
-    answers = load_model("postmerger").predict(series(noises), GPS + offsets_s, **position)
+    noises = {name: coloured_noise(seed, 16) for seed, name in enumerate(names)}
+    position, rng = {"ra": SKY.ra_rad, "dec": SKY.dec_rad}, np.random.default_rng(0)
+    found = limit("postmerger", series(noises), GPS + 8, **position, waveforms=[catalogue], injections=150)
+    model, answers = load_model("postmerger"), []
+    for shift_s in np.arange(0, 2, 0.15):  # a few at a time, or together they would make a line
+        offsets_s = shift_s + np.array([3, 7, 11])
+        strains = with_sources(noises, offsets_s, found.distance_50.value, rng)
+        answers += model.predict(strains, GPS + offsets_s, **position)
     assert 0.3 < np.mean([each.detected for each in answers]) < 0.7
     assert found.distance_90.value < found.distance_50.value and found.hrss_90.value > found.hrss_50.value
     # Averaged over inclination, h_rss is about 0.6 of its face-on value.

@@ -3,7 +3,7 @@ import json
 
 import numpy as np
 import pytest
-from scipy import optimize, stats
+from scipy import stats
 
 from kilohertz import InputError, radius
 from kilohertz.tasks.postmerger.radius import OWN_SCATTER_KM, SCATTER_KM, relation_km
@@ -25,17 +25,15 @@ def width(result):
 
 def test_one_event_has_the_relations_scatter_and_many_keep_its_common_part():
     one, many = (radius([measured(2800)] * count, 1.2) for count in (1, 25))
-    assert (one.radius_km, width(one)) == pytest.approx((relation_km(2800, 1.2), 0.39), abs=0.002)
+    assert (one.radius_km, width(one)) == pytest.approx((float(relation_km(2800, 1.2)), 0.39), abs=0.002)
     assert width(many) == pytest.approx(np.sqrt(0.39**2 - 0.28**2 * 24 / 25), abs=0.002)
 
 
 def test_the_interval_covers_radii_drawn_with_that_scatter():
-    rng, covered = np.random.default_rng(0), []
-    for true_km, mass in rng.uniform((12.2, 1.15), (13.5, 1.25), (100, 2)):
+    rng, falling_hz, covered = np.random.default_rng(0), np.arange(3300, 2050, -1), []
+    for true_km, mass in rng.uniform((12.4, 1.15), (13.8, 1.25), (100, 2)):
         implied_km = true_km + rng.normal(0, SCATTER_KM)
-        f_peak_hz = optimize.brentq(
-            lambda hz, km=implied_km, mass=mass: relation_km(hz, mass) - km, 1500, 3500
-        )
+        f_peak_hz = np.interp(implied_km, relation_km(falling_hz, mass), falling_hz)
         result = radius([measured(f_peak_hz + rng.normal(0, 30), 30)], mass)
         covered.append(result.radius_low_km < true_km < result.radius_high_km)
     assert 82 <= sum(covered) <= 97

@@ -27,6 +27,7 @@ class Channel:
 
     windows: Windows
     gps: Array
+    wanders: Array
     whitenings: list[Whitening]
 
     def snr(self, waveforms: Array, rows: Array, band_hz: tuple[float, float]) -> Array:

@@ -44,6 +44,7 @@ def make_block(plan: Plan, split: Split, block: int) -> Rows:
     channels = [_noise(plan, split, block, turn, detector) for detector in detectors]
     numbers = block * plan.block_rows + np.arange(plan.block_rows)
     truth = {"row": numbers, "detector": np.full(len(numbers), "+".join(detectors)), "gps": channels[0].gps}
+    truth["wanders"] = np.any([channel.wanders for channel in channels], axis=0)
     if split != "background":
         truth |= _add_signals(plan, split, block, numbers, channels)
     windows = Windows.join([channel.windows for channel in channels], as_detectors=True)
@@ -60,7 +61,7 @@ def noise_stretches(plan: Plan, split: Split, block: int, turn: int, detector: s
 
 def _noise(plan: Plan, split: Split, block: int, turn: int, detector: str) -> Channel:
     settings = plan.recipe.conditioning
-    windows, gps, whitenings, first = [], [], [], 0
+    windows, gps, wanders, whitenings, first = [], [], [], [], 0
     for stretch in noise_stretches(plan, split, block, turn, detector):
         conditioned = condition(stretch.strain, settings)
         windows.append(conditioned.windows(stretch.starts))
@@ -68,10 +69,11 @@ def _noise(plan: Plan, split: Split, block: int, turn: int, detector: str) -> Ch
             stretch.start_gps
             + (stretch.starts + settings.window.lead_samples) / settings.window.sample_rate_hz
         )
+        wanders.append(np.full(len(stretch.starts), stretch.wanders))
         rows = range(first, first + len(stretch.starts))
         whitenings.append(Whitening(rows, conditioned.taps, stretch.true_psd or conditioned.psd))
         first = rows.stop
-    return Channel(Windows.join(windows), np.concatenate(gps), whitenings)
+    return Channel(Windows.join(windows), np.concatenate(gps), np.concatenate(wanders), whitenings)
 
 
 def _add_signals(plan: Plan, split: Split, block: int, numbers: Array, channels: list[Channel]) -> Columns:

@@ -19,6 +19,7 @@ class Stretch:
     starts: Array
     start_gps: float = np.nan
     true_psd: Psd | None = None
+    wanders: bool = False  # known only of synthetic noise
 
 
 class NoiseSource(Protocol):

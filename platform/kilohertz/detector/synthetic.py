@@ -70,7 +70,7 @@ class SyntheticNoise:
             strain *= self._drift(rng, len(strain))
         for _ in range(rng.poisson(settings.scattering_per_hour * self.duration_s / 3600)):
             strain += _scattered_light(rng, np.arange(len(strain)) / rate, curve)
-        return [Stretch(strain, self.starts[: len(rows)], true_psd=Psd(psd, rate))]
+        return [Stretch(strain, self.starts[: len(rows)], true_psd=Psd(psd, rate), wanders=wanders)]
 
     def _white_spectrum(self, rng: np.random.Generator, length: int) -> Array:
         """The orthonormal FFT of unit-variance white noise."""

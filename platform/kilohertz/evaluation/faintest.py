@@ -13,7 +13,7 @@ from kilohertz.dsp.snr import optimal_snr
 from kilohertz.inference.analysis import Analysis
 from kilohertz.task import Waveforms
 
-SNR_RANGE = (4, 200)  # below it, a signal that passes the threshold owes that to the noise
+SNR_RANGE = (3, 200)  # below it, a signal that passes the threshold owes that to the noise
 HALVINGS = 7  # of that range's logarithm, which leaves 3%
 
 

@@ -16,6 +16,8 @@ from kilohertz.tasks.supernova.lines import SLOPE_EDGES_HZ_PER_S
 class Compact(Architecture):
     kind: Literal["compact"]
     channels: Annotated[int, Field(ge=4, le=256)] = 16
+    caution: Annotated[float, Field(ge=0, le=10)] = 0
+    """It learns to lower its log odds by this much where the noise wanders."""
 
     @property
     def edges(self) -> Array:
@@ -24,7 +26,7 @@ class Compact(Architecture):
     def build(self) -> Any:
         from kilohertz.tasks.supernova.ridge_network import RidgeNetwork
 
-        return RidgeNetwork(self.edges, self.channels)
+        return RidgeNetwork(self.edges, self.channels, self.caution)
 
 
 class ResNet50(Architecture):

@@ -14,8 +14,9 @@ QUARTERS = 4  # each is summed apart, which shows where a ridge ends and how it 
 
 
 class RidgeNetwork(Network):
-    def __init__(self, edges: Array, channels: int) -> None:
+    def __init__(self, edges: Array, channels: int, caution: float) -> None:
         super().__init__(edges)
+        self.caution = caution
         times_s = frame_times_s(WINDOW.times_s()).reshape(-1, 2).mean(axis=1)
         weights = torch.tensor(line_weights(times_s)).flatten(2).permute(2, 0, 1) / 3
         in_quarter = (
@@ -65,6 +66,13 @@ class RidgeNetwork(Network):
         summary = self.whole_plane(hidden.mean(dim=(2, 3)))[:, :, None, None]
         line_log_odds: Tensor = 3 * self.exit(self.judge(hidden).add_(summary).add_(hidden).relu_())[:, 0] - 7
         return line_log_odds.logsumexp(dim=2)
+
+    def loss(self, outputs: Tensor, target: Tensor, batch: Tensors) -> Tensor:
+        """Wandering noise can hide a signal, so its true odds stay near even, and outrank quiet noise's.
+
+        Adding to them here teaches the network to take as much away.
+        """
+        return super().loss(outputs + self.caution * batch["wanders"][:, None], target, batch)
 
 
 def _last(values: Tensor) -> Tensor:
