@@ -16,6 +16,7 @@ from kilohertz import load_model
 from support import (
     BIN,
     GPS,
+    ROOT,
     TINY,
     all_runs,
     coloured_noise,
@@ -185,7 +186,18 @@ def test_a_stopped_run_closes_its_records_and_leaves_no_process(stop, tmp_path):
     }
 
 
-def test_resnet50_trains_and_predicts_through_the_same_commands(tmp_path):
+COMPARE_WITH_ONNX = """
+import sys, numpy as np, onnxruntime, kilohertz, support
+model = kilohertz.load_model(sys.argv[1])
+windows = support.first_rows(support.make_plan(model.recipe), 2).windows
+features = {name: each.astype(np.float32) for name, each in model.recipe.features.stored(windows).items()}
+(outputs,) = onnxruntime.InferenceSession(sys.argv[2]).run(["outputs"], features)
+expected = model.ensemble.outputs(windows)
+np.testing.assert_allclose(outputs, expected, atol=1e-4 * abs(expected).max())
+"""
+
+
+def test_resnet50_trains_predicts_and_exports_through_the_same_commands(tmp_path):
     small = TINY | {
         "dataset.train_rows": 32,
         "dataset.waveforms": 30,
@@ -201,3 +213,9 @@ def test_resnet50_trains_and_predicts_through_the_same_commands(tmp_path):
     assert (
         950 < answer["slope_low_hz_per_s"] < answer["slope_hz_per_s"] < answer["slope_high_hz_per_s"] < 4990
     )
+
+    exported = run_json("export", result["model"], "--out", tmp_path / "resnet.onnx")["file"]
+    compared = subprocess.run(
+        [sys.executable, "-c", COMPARE_WITH_ONNX, result["model"], exported], cwd=ROOT / "tests"
+    )
+    assert compared.returncode == 0

@@ -25,7 +25,9 @@ class StoredDataset:
     @classmethod
     def open(cls, folder: Path) -> "StoredDataset":
         if not (folder / MANIFEST).exists():
-            raise InputError(f"{folder} has no {MANIFEST}, so it is unfinished: run generate again")
+            raise InputError(
+                f"{folder} has no {MANIFEST}, so it is no dataset, or an unfinished one: run generate"
+            )
         manifest = read_versioned(folder / MANIFEST, FORMAT_VERSION)
         return cls(folder, manifest["id"], manifest["shards"])
 

@@ -16,7 +16,10 @@ def read_text_strain(path: Path) -> list[Channel]:
     text = read_text(path)
     table = parse_numbers(text, path, gaps_allowed=True)
     if table.shape[1] > 2 or len(table) < 2:
-        raise InputError(f"{path} is no strain: give one column of it, or two of GPS time and strain")
+        raise InputError(
+            f"{path} is no strain: give one column of it, or two of GPS time and strain. "
+            "A simulation goes in a catalogue"
+        )
     detector, start, rate = (
         found[1] if (found := re.search(pattern, text[:HEADER_LENGTH], re.IGNORECASE)) else None
         for pattern in (r"\bfor ([A-Z]\d)\b", r"starting GPS (\d+\.?\d*)", r"(\d+) samples per second")

@@ -100,8 +100,13 @@ class KerasLearner:
 make_learner = KerasLearner
 
 
-def make_ensemble(recipe: Recipe, members: list[Weights]) -> Callable[[Columns], Array]:
+def load_models(recipe: Recipe, members: list[Weights]) -> list[Any]:
     models = [recipe.model.build() for _ in members]
     for model, weights in zip(models, members, strict=True):
         _assign(model.weights, weights)
+    return models
+
+
+def make_ensemble(recipe: Recipe, members: list[Weights]) -> Callable[[Columns], Array]:
+    models = load_models(recipe, members)
     return lambda features: np.stack([model.predict_on_batch(_inputs(model, features)) for model in models])

@@ -1,15 +1,14 @@
-"""An ensemble as one ONNX graph, from a dataset's features through the front end to each member's outputs."""
+"""A PyTorch ensemble as an ONNX graph."""
 
 import logging
 import warnings
-from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from kilohertz.arrays import Columns
-from kilohertz.inference.model import Model
-from kilohertz.storage import atomic, to_json
+from kilohertz.inference.ensemble import Ensemble
 from kilohertz.training.sparse_product import SparseProduct
 from kilohertz.training.torch_backend import load_networks
 from kilohertz.training.torch_network import Network, Tensors
@@ -43,9 +42,8 @@ class _Members(nn.Module):
         return torch.stack([network(shared) for network in self.networks])
 
 
-def write_onnx(model: Model, example: Columns, path: Path) -> None:
-    """`example` holds two rows or more of the features, so that their number stays free."""
-    members = _Members(load_networks(model.recipe, model.ensemble.members)).eval()
+def build_graph(ensemble: Ensemble, example: Columns) -> Any:
+    members = _Members(load_networks(ensemble.recipe, ensemble.members)).eval()
     inputs, rows = (
         {name: torch.tensor(own).float() for name, own in example.items()},
         torch.export.Dim("rows"),
@@ -63,10 +61,6 @@ def write_onnx(model: Model, example: Columns, path: Path) -> None:
             dynamic_shapes={"features": {name: {0: rows} for name in inputs}},
         )
     assert program is not None
-    program.model.metadata_props.update(
-        recipe=model.recipe.model_dump_json(), edges=to_json(model.recipe.model.edges.tolist())
-    )
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with this machine's paths
-    with atomic(path) as partial:
-        program.save(partial, external_data=False)
+    return program.model_proto
