@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import h5py
@@ -126,7 +126,9 @@ def start_command(*arguments, cwd=None):
     """In a process group of its own, so that `kill_group` ends it and nothing else."""
     command = [BIN / "kilohertz", *map(str, arguments)]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen(command, cwd=cwd, start_new_session=True, **quiet)
+    # A shell's background job ignores Ctrl-C, and would pass that on.
+    hear_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(command, cwd=cwd, start_new_session=True, preexec_fn=hear_interrupts, **quiet)
 
 
 def wait_until(condition, process, timeout_s=180):
