@@ -79,6 +79,14 @@ def test_the_json_holds_the_same_numbers_with_their_intervals(task, request):
     assert by_snr[0]["value"] < by_snr[-3]["value"]
 
 
+@pytest.mark.parametrize("task", OWN)
+def test_efficiency_falls_to_the_false_alarm_rate_with_distance(task, request):
+    nearest, *_, farthest = tables(request.getfixturevalue(f"{task}_run").result["report"])[
+        "efficiency_by_distance"
+    ]
+    assert nearest["Model"]["value"] > 0.5 and farthest["Model"]["low"] < 0.05
+
+
 def test_the_blind_baseline_shows_that_labels_do_not_leak(supernova_run):
     accuracy = {
         row["Method"]: row["Accuracy"]["value"] for row in tables(supernova_run.result["report"])["classes"]

@@ -68,6 +68,15 @@ class Assessment:
             1, dataset={"injected_share": 0}, glitches={"share_without_signal": 0}, augmentation=calm
         )
 
+    def at_distance(self, distance: float, stream: int) -> Plan:
+        """A signal in every row, however faint at that distance, and no glitches."""
+        return self.variant(
+            stream,
+            signals={"distance": (distance, distance)},
+            dataset={"injected_share": 1},
+            glitches={"share_with_signal": 0},
+        )
+
     def variant(self, stream: int, **sections: dict[str, Any]) -> Plan:
         """The plan with some settings changed, and random numbers of its own for each `stream`."""
         changed = {

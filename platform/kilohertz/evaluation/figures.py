@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogLocator
 
 from kilohertz.evaluation.scored import MODEL
 from kilohertz.metrics.intervals import Measured
@@ -44,4 +44,5 @@ def plot_measured(axes: Axes, x: Sequence[float], points: Sequence[Measured], lo
 def plain_log_x(axes: Axes, label: str) -> None:
     axes.set(xscale="log", xlabel=label)
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2.5, 0.7)))
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_minor_formatter("")

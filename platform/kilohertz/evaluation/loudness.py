@@ -13,7 +13,7 @@ from kilohertz.evaluation.scored import Results, Scored
 from kilohertz.metrics.intervals import Measured, share
 
 SNR_EDGES = np.array([0, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 50, 100, 200, 400, 1000, np.inf])
-DISTANCE_BINS = 8
+DISTANCE_STUDY_SNRS = (48, 24, 12, 6, 3, 1.5)  # of the median signal
 
 Bins = list[tuple[str, float, Scored]]
 
@@ -73,19 +73,23 @@ def against_snr(assessment: Assessment, results: Results) -> Section:
 
 
 def against_distance(assessment: Assessment, results: Results) -> Section:
-    unit = assessment.recipe.quantity.distance_unit
-    distances = results.signals.truth[f"distance_{unit.lower()}"]
-    inner = [
-        float(f"{edge:.2g}") for edge in np.quantile(distances, np.linspace(0, 1, DISTANCE_BINS + 1)[1:-1])
-    ]
-    bins = _bins(results.signals, distances, np.unique([0, *inner, np.inf]))
+    """Binning the test rows would flatter the far end: they are drawn by SNR, so only loud ones lie there."""
+    unit, truth = assessment.recipe.quantity.distance_unit, results.signals.truth
+    at_unit_snr = np.median(truth[f"distance_{unit.lower()}"] * truth["snr"])
+    bins: Bins = []
+    for distance in (float(f"{at_unit_snr / snr:.2g}") for snr in DISTANCE_STUDY_SNRS):
+        scored = assessment.score(
+            assessment.at_distance(distance, stream=200 + len(bins)), assessment.recipe.evaluation.study_rows
+        )
+        bins.append((f"{distance:g}", distance, scored.where(scored.truth["is_signal"])))
     figure, (axes,) = panels(1)
     rows = _tabulate(f"Distance ({unit})", bins, [efficiency(results, rows) for *_, rows in bins], axes)
     axes.set(ylabel="Found at 1% false alarms", ylim=(0, 1.02))
     axes.legend(fontsize="small")
     text = (
-        "For a source that is overhead and best oriented, with all detectors' rows pooled, so this is no "
-        "sky-averaged reach. Phenomenological signals have a nominal amplitude, and simulations their own."
+        "Fresh injections at each distance, overhead and best oriented, with all detectors pooled: this is "
+        "no sky-averaged reach. Phenomenological signals have a nominal amplitude, and simulations "
+        "their own."
     )
     return Section(
         "Against distance",

@@ -8,7 +8,6 @@ import numpy as np
 from scipy import stats
 
 from kilohertz.arrays import Array, Columns, concatenate
-from kilohertz.datasets.plan import Plan
 from kilohertz.datasets.rows import Rows, make_rows
 from kilohertz.evaluation.assessment import Assessment
 from kilohertz.evaluation.document import Section, Table
@@ -58,19 +57,10 @@ class SupernovaAssessment(Assessment):
             self._noise_against_faint(results.noise),
         ]
 
-    def _at_distance(self, distance_kpc: int) -> Plan:
-        signals = {"distance": (distance_kpc, distance_kpc)}
-        return self.variant(
-            100 + distance_kpc,
-            signals=signals,
-            dataset={"injected_share": 1},
-            glitches={"share_with_signal": 0},
-        )
-
     def _by_distance(self) -> Section:
         rows = []
         for distance_kpc in DISTANCES_KPC:
-            for plan in self._at_distance(distance_kpc).by_detector():
+            for plan in self.at_distance(distance_kpc, stream=100 + distance_kpc).by_detector():
                 scored = self.score(plan, self.recipe.evaluation.study_rows)
                 row = {
                     "Detector": "+".join(plan.detectors),
@@ -86,9 +76,8 @@ class SupernovaAssessment(Assessment):
 
     def _noise_against_faint(self, noise: Scored) -> Section:
         count = BASELINE_STUDIES * self.recipe.evaluation.study_rows
-        faint = Scored.join(
-            [self.score(*each) for each in self._at_distance(FAINT_KPC).independent_rows("test", count)]
-        )
+        plan = self.at_distance(FAINT_KPC, stream=100 + FAINT_KPC)
+        faint = Scored.join([self.score(*each) for each in plan.independent_rows("test", count)])
         confidences = {
             "Pure noise": noise.answers[MODEL]["confidence"],
             f"{FAINT_KPC} kpc": faint.answers[MODEL]["confidence"],
