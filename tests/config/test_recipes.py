@@ -86,6 +86,16 @@ def test_a_file_saved_on_windows_extends_a_bundled_recipe(tmp_path):
     )
 
 
+BILLION = "a0: &a0 [0]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 10}]\n" for n in range(1, 10))
+
+
+@pytest.mark.parametrize("text", [BILLION, "loop: &loop {again: *loop}", "deep: " + "[" * 50 + "]" * 50])
+def test_yaml_that_expands_or_nests_without_measure_is_refused(text, tmp_path):
+    (tmp_path / "mine.yaml").write_text(f"extends: postmerger/quick\n{text}")
+    with pytest.raises(InputError, match="is past the limit of 20 levels or 500,000 values"):
+        load_recipe(tmp_path / "mine.yaml")
+
+
 def test_set_takes_yaml_values():
     assert parse_assignment("ensemble.seeds=[3, 4]") == ("ensemble.seeds", [3, 4])
     with pytest.raises(InputError, match=r"key\.path=value"):

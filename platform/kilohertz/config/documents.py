@@ -2,22 +2,44 @@
 
 import io
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import CollectionNode, MappingNode, Node
 
 from kilohertz.errors import InputError
 
 Document = dict[str, Any]
 
 MAX_BYTES = 1_000_000
+MAX_VALUES = 500_000
+MAX_DEPTH = 20
+
+
+def _check_size(root: Node, source: object) -> None:
+    """Aliases let a few lines stand for billions of values, or for a loop."""
+    pending, seen = [(root, 0)], 0
+    while pending:
+        node, depth = pending.pop()
+        if isinstance(node, CollectionNode):
+            children = list(chain(*node.value)) if isinstance(node, MappingNode) else node.value
+            pending += [(child, depth + 1) for child in children]
+            seen += len(children)
+        if depth > MAX_DEPTH or seen > MAX_VALUES:
+            raise InputError(f"{source} is past the limit of {MAX_DEPTH} levels or {MAX_VALUES:,} values")
 
 
 def _parse(text: bytes | str, source: object) -> Any:
+    reader = YAML(typ="safe", pure=True)
     try:
-        return YAML(typ="safe", pure=True).load(text)
+        root = reader.compose(text)
+        _check_size(root, source)
+        return root and reader.constructor.construct_document(root)
+    except InputError:
+        raise
     except MarkedYAMLError as error:
         raise InputError(f"{source}, line {error.problem_mark.line + 1}: {error.problem}") from None
     except (YAMLError, RecursionError, ValueError) as error:
