@@ -7,9 +7,8 @@ PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
 
 
 def test_the_reference_follows_the_schema():
-    assert (ROOT / "docs/reference.md").read_text() == runpy.run_path(ROOT / "docs/write_reference.py")[
-        "reference"
-    ]()
+    script = runpy.run_path(str(ROOT / "docs/write_reference.py"))
+    assert (ROOT / "docs/reference.md").read_text() == script["reference"]()
 
 
 def test_links_between_pages_lead_somewhere():
