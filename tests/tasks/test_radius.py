@@ -3,11 +3,12 @@ import json
 
 import numpy as np
 import pytest
+from gwpy.timeseries import TimeSeries
 from scipy import stats
 
-from kilohertz import InputError, radius
+from kilohertz import InputError, load_model, radius
 from kilohertz.tasks.postmerger.radius import OWN_SCATTER_KM, SCATTER_KM, relation_km
-from support import run_json
+from support import GPS, coloured_noise, ringdown, run_json, with_signal
 
 
 def measured(f_peak_hz, sigma_hz=0):
@@ -29,13 +30,19 @@ def test_one_event_has_the_relations_scatter_and_many_keep_its_common_part():
     assert width(many) == pytest.approx(np.sqrt(0.39**2 - 0.28**2 * 24 / 25), abs=0.002)
 
 
-def test_the_interval_covers_radii_drawn_with_that_scatter():
+def test_the_interval_covers_injections_drawn_with_that_scatter():
     rng, falling_hz, covered = np.random.default_rng(0), np.arange(3300, 2050, -1), []
-    for true_km, mass in rng.uniform((12.4, 1.15), (13.8, 1.25), (100, 2)):
-        implied_km = true_km + rng.normal(0, SCATTER_KM)
-        f_peak_hz = np.interp(implied_km, relation_km(falling_hz, mass), falling_hz)
-        result = radius([measured(f_peak_hz + rng.normal(0, 30), 30)], mass)
-        covered.append(result.radius_low_km < true_km < result.radius_high_km)
+    model, offsets_s = load_model("postmerger"), np.arange(4, 29, 2.5)
+    for seed, sources in enumerate(rng.uniform((12.4, 1.15), (13.8, 1.25), (10, 10, 2))):
+        strain = coloured_noise(seed)
+        for at, (true_km, mass) in zip(offsets_s, sources, strict=True):
+            implied_km = true_km + rng.normal(0, SCATTER_KM)
+            f_peak_hz = np.interp(implied_km, relation_km(falling_hz, mass), falling_hz)
+            strain = with_signal(strain, ringdown(f_peak_hz, 0.008, 10), at)
+        series = TimeSeries(strain, t0=GPS, sample_rate=16384, name="H1:STRAIN")
+        for answer, (true_km, mass) in zip(model.predict(series, GPS + offsets_s), sources, strict=True):
+            result = radius([answer.as_dict()], mass)
+            covered.append(result.radius_low_km < true_km < result.radius_high_km)
     assert 82 <= sum(covered) <= 97
 
 
