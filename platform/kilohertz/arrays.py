@@ -22,6 +22,10 @@ def row_count(columns: Mapping[str, Array]) -> int:
     return len(next(iter(columns.values())))
 
 
+def midpoints(edges: Array) -> Array:
+    return np.asarray((edges[1:] + edges[:-1]) / 2)
+
+
 def true_runs(mask: Array) -> list[tuple[int, int]]:
     """The (start, stop) of each unbroken run of True."""
     changes = np.flatnonzero(np.diff(mask, prepend=False, append=False))

@@ -33,6 +33,10 @@ class Quantity:
     def key(self, bound: str = "") -> str:
         return "_".join(part for part in (self.name, bound, self.unit) if part)
 
+    @property
+    def distance_key(self) -> str:
+        return f"distance_{self.distance_unit.lower()}"
+
 
 @dataclass(frozen=True)
 class Waveforms:
@@ -42,6 +46,10 @@ class Waveforms:
     counted: Array  # [waveform, time]: what sets the loudness, such as the remnant without its merger
     strain_scale: Array  # the strain of a sample of 1, at unit distance
     truth: Columns  # `family`, the measured quantity (NaN for an impostor), and any other labels
+
+    def hrss(self, sample_rate_hz: int) -> Array:
+        """Of the counted part, in the samples' own units."""
+        return np.asarray(np.linalg.norm(self.counted, axis=1) / sample_rate_hz**0.5)
 
     def take(self, rows: Array) -> "Waveforms":
         return Waveforms(

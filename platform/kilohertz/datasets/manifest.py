@@ -19,8 +19,7 @@ MANIFEST = "_manifest.json"  # Parquet readers skip names that begin with an und
 @dataclass(frozen=True)
 class StoredDataset:
     folder: Path
-    id: str
-    shards: list[dict[str, Any]]
+    manifest: dict[str, Any]
 
     @classmethod
     def open(cls, folder: Path) -> "StoredDataset":
@@ -28,8 +27,15 @@ class StoredDataset:
             raise InputError(
                 f"{folder} has no {MANIFEST}, so it is no dataset, or an unfinished one: run generate"
             )
-        manifest = read_versioned(folder / MANIFEST, FORMAT_VERSION)
-        return cls(folder, manifest["id"], manifest["shards"])
+        return cls(folder, read_versioned(folder / MANIFEST, FORMAT_VERSION))
+
+    @property
+    def id(self) -> str:
+        return str(self.manifest["id"])
+
+    @property
+    def shards(self) -> list[dict[str, Any]]:
+        return list(self.manifest["shards"])
 
     @property
     def rows(self) -> int:

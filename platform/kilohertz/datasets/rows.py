@@ -104,7 +104,7 @@ def _add_signals(plan: Plan, split: Split, block: int, numbers: Array, channels:
     labels = waveforms.truth | {
         "is_signal": is_signal,
         "snr": np.where(is_signal, amplitudes * unit_snr, 0),
-        f"distance_{recipe.quantity.distance_unit.lower()}": waveforms.strain_scale / amplitudes,
+        recipe.quantity.distance_key: waveforms.strain_scale / amplitudes,
     }
     unique_ids = FIRST_UNIQUE_ID + STORED_SPLITS.index(split) * 10**10 + numbers
     absent = {"waveform_id": unique_ids, "family": NO_WAVEFORM, "is_signal": False, "snr": 0.0}

@@ -9,8 +9,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from kilohertz.arrays import Array, Columns, concatenate
-from kilohertz.datasets.manifest import MANIFEST, StoredDataset
-from kilohertz.storage import read_json
+from kilohertz.datasets.manifest import StoredDataset
 
 IDENTIFYING = ["row", "waveform_id", "detector", "gps"]
 
@@ -38,7 +37,7 @@ def verify(folder: Path) -> Verified:
     for split, rows in splits.items():
         if not len(rows["row"]) == len(np.unique(rows["row"])) == promised[split]:
             problems.append(f"{split} should hold {promised[split]:,} different rows, and does not")
-    window = read_json(dataset.folder / MANIFEST)["recipe"]["conditioning"]["window"]
+    window = dataset.manifest["recipe"]["conditioning"]["window"]
     for (first, ours), (second, theirs) in combinations(splits.items(), 2):
         if np.isin(ours["waveform_id"], theirs["waveform_id"]).any():
             problems.append(f"{first} and {second} share waveforms")

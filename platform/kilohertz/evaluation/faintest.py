@@ -70,7 +70,7 @@ def faintest_detected(
         hit = detected(middle)
         missed, found = np.where(hit, missed, middle), np.where(hit, middle, found)
     snr = np.where(found < SNR_RANGE[1], np.sqrt(missed * found), np.inf)
-    unit_hrss = np.linalg.norm(waveforms.counted, axis=1) * np.linalg.norm(polarisations, axis=1) / rate**0.5
+    unit_hrss = waveforms.hrss(rate) * np.linalg.norm(polarisations, axis=1)
     amplitude = snr / unit_snr
     return {"snr": snr, "hrss": amplitude * unit_hrss, "distance": waveforms.strain_scale / amplitude}
 

@@ -75,7 +75,7 @@ def against_snr(assessment: Assessment, results: Results) -> Section:
 def against_distance(assessment: Assessment, results: Results) -> Section:
     """Binning the test rows would flatter the far end: they are drawn by SNR, so only loud ones lie there."""
     unit, truth = assessment.recipe.quantity.distance_unit, results.signals.truth
-    at_unit_snr = np.median(truth[f"distance_{unit.lower()}"] * truth["snr"])
+    at_unit_snr = np.median(truth[assessment.recipe.quantity.distance_key] * truth["snr"])
     bins: Bins = []
     for distance in (float(f"{at_unit_snr / snr:.2g}") for snr in DISTANCE_STUDY_SNRS):
         scored = assessment.score(

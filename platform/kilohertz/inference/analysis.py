@@ -103,7 +103,7 @@ class Analysis:
         )
         detected = np.array(p_values) < threshold
         details = self.recipe.describe(evidence, detected, self.on_source)
-        low, median, high = (evidence.quantile(level).tolist() for level in (0.05, 0.5, 0.95))
+        median, low, high = (each.tolist() for each in evidence.estimates().values())
         return [
             Prediction(
                 gps=time,

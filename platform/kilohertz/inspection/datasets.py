@@ -9,9 +9,8 @@ import pyarrow.parquet as pq
 from matplotlib.figure import Figure
 
 from kilohertz.arrays import Array, Columns
-from kilohertz.datasets.manifest import MANIFEST, StoredDataset
+from kilohertz.datasets.manifest import StoredDataset
 from kilohertz.datasets.shards import read_shard
-from kilohertz.storage import read_json
 
 COUNTED = ("family", "detector", "glitch")
 DRAWN_SIGNALS, DRAWN_OTHERS = 3, 2
@@ -25,7 +24,7 @@ def _inputs(dataset: StoredDataset) -> dict[str, list[int]]:
 
 
 def facts(dataset: StoredDataset) -> dict[str, Any]:
-    manifest, rows = read_json(dataset.folder / MANIFEST), Counter[str]()
+    manifest, rows = dataset.manifest, Counter[str]()
     counts = {name: Counter[str]() for name in COUNTED}
     for shard in dataset.shards:
         rows[shard["split"]] += shard["rows"]

@@ -16,9 +16,7 @@ def facts(waveforms: Waveforms, recipe: Recipe) -> list[dict[str, Any]]:
     rate, unit = recipe.conditioning.window.sample_rate_hz, recipe.quantity.distance_unit.lower()
     columns = {name: waveforms.truth[name] for name in ("file", "group", "family", recipe.quantity.key())}
     columns[f"peak_strain_at_1_{unit}"] = waveforms.strain_scale * np.abs(waveforms.samples).max(axis=1)
-    columns[f"hrss_at_1_{unit}"] = (
-        waveforms.strain_scale * np.linalg.norm(waveforms.counted, axis=1) / rate**0.5
-    )
+    columns[f"hrss_at_1_{unit}"] = waveforms.strain_scale * waveforms.hrss(rate)
     return [{name: own[row].item() for name, own in columns.items()} for row in range(len(waveforms.samples))]
 
 

@@ -39,6 +39,10 @@ class Evidence:
             self.edges[above - 1] + (level - low) / (high - low) * np.diff(self.edges)[above - 1]
         )
 
+    def estimates(self) -> Columns:
+        """The posterior's `median`, and the `low` and `high` ends of its central 90%."""
+        return {"median": self.quantile(0.5), "low": self.quantile(0.05), "high": self.quantile(0.95)}
+
     def probability_below(self, values: Array | float) -> Array:
         """Posterior probability below one value, or below one for each row."""
         cumulative = self._cumulative[1]

@@ -58,11 +58,8 @@ def scan_chunk(ensemble: Ensemble, chunk: Chunk) -> Scanned:
     for first in range(0, len(times), BATCH_WINDOWS):
         own = times[first : first + BATCH_WINDOWS]
         evidence = ensemble.evidence(windows_at(whitened.conditioned, own - whitened.start_gps))
-        levels = {"median": 0.5, "low": 0.05, "high": 0.95}
-        estimates = {name: evidence.quantile(level) for name, level in levels.items()}
-        parts.append(
-            take({"time": own, "stat": evidence.log_odds} | estimates, evidence.log_odds > LOWEST_LOG_ODDS)
-        )
+        scored = {"time": own, "stat": evidence.log_odds} | evidence.estimates()
+        parts.append(take(scored, evidence.log_odds > LOWEST_LOG_ODDS))
     triggers = concatenate(parts)
     # Only neighbouring windows merge here, so that a coincidence can still pick the peak that suits it.
     peaks = loudest_within(triggers["time"], triggers["stat"], 1.5 * step_s)

@@ -7,7 +7,7 @@ import numpy as np
 from igwn_segments import segmentlist
 from scipy.special import log_softmax
 
-from kilohertz.arrays import Array, Columns, concatenate, take
+from kilohertz.arrays import Array, Columns, concatenate, midpoints, take
 from kilohertz.detector.geometry import EARTH_RADIUS_S
 from kilohertz.inference.network import WEAK_SENSITIVITY, timing_step_s
 from kilohertz.metrics.coincidence import coincident
@@ -110,16 +110,13 @@ def _coincidences(
     for rows in (slice(at, at + BATCH_PAIRS) for at in range(0, len(own), BATCH_PAIRS)):
         pair = take(ours, own[rows]), take(theirs, other[rows])
         joint = coincident([_as_evidence(each, recipe.model.edges) for each in pair])
-        estimates = {"median": joint.quantile(0.5), "low": joint.quantile(0.05), "high": joint.quantile(0.95)}
-        parts.append(pair[0] | estimates | {"stat": joint.log_odds})
+        parts.append(pair[0] | joint.estimates() | {"stat": joint.log_odds})
     return _clustered(concatenate(parts), recipe)
 
 
 def _as_evidence(triggers: Columns, edges: Array) -> Evidence:
     """Triggers keep no posterior, so Student's t with 4 degrees of freedom stands in, for its wide tails."""
     width = np.maximum((triggers["high"] - triggers["low"]) / SIGMAS_IN_90_PERCENT, np.diff(edges).min())
-    offsets = (((edges[1:] + edges[:-1]) / 2 - triggers["median"][:, None]) / width[:, None]).astype(
-        np.float32
-    )
+    offsets = ((midpoints(edges) - triggers["median"][:, None]) / width[:, None]).astype(np.float32)
     posterior = log_softmax(np.log(np.diff(edges), dtype=np.float32) - 2.5 * np.log1p(offsets**2 / 4), axis=1)
     return Evidence(posterior, edges).scaled(triggers["stat"])

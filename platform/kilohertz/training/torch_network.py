@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kilohertz.arrays import Array
+from kilohertz.arrays import Array, midpoints
 
 Tensors = dict[str, Tensor]
 
@@ -19,7 +19,7 @@ class Network(nn.Module):
     def __init__(self, edges: Array) -> None:
         super().__init__()
         self.centres: Tensor
-        self.register_buffer("centres", torch.tensor((edges[1:] + edges[:-1]) / 2).float(), persistent=False)
+        self.register_buffer("centres", torch.tensor(midpoints(edges)).float(), persistent=False)
 
     def front_end(self, features: Tensors) -> Any:
         """Fixed processing ahead of `forward`. An ensemble runs it once for all members."""

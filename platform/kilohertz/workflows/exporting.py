@@ -9,8 +9,8 @@ from kilohertz.errors import InputError
 from kilohertz.exporting.hdf5 import write_hdf5
 from kilohertz.exporting.onnx_files import write_onnx
 from kilohertz.storage import require_new
-from kilohertz.workflows.inspection import kind_of
 from kilohertz.workflows.models import load_model
+from kilohertz.workflows.targets import kind_of
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""inspect: tell strain, simulations, datasets and models apart, and describe them."""
+"""inspect: describe strain, simulations, a dataset or a model."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,18 +10,17 @@ from matplotlib.figure import Figure
 from kilohertz.config.documents import read_document
 from kilohertz.config.site import Site
 from kilohertz.config.strict import validate
-from kilohertz.datasets.catalogue import CATALOGUE_SUFFIXES, Catalogue, load_simulations
+from kilohertz.datasets.catalogue import Catalogue, load_simulations
 from kilohertz.datasets.manifest import StoredDataset
 from kilohertz.detector.strain import join
 from kilohertz.detector.strain_files import Stated, recordings_of
 from kilohertz.errors import InputError
-from kilohertz.inference.bundle import RECORD
 from kilohertz.inference.picture import FORMATS, save_figure
 from kilohertz.inspection import datasets, models, strain, waveforms
 from kilohertz.storage import require_new
-from kilohertz.tasks.registry import BUNDLED
-from kilohertz.workflows.models import MLFLOW_SCHEMES, load_model
+from kilohertz.workflows.models import load_model
 from kilohertz.workflows.recipes import load_recipe
+from kilohertz.workflows.targets import kind_of
 
 Described = tuple[list[dict[str, Any]], Callable[[], Figure]]
 
@@ -31,15 +30,6 @@ class Inspected:
     kind: str  # strain, waveforms, dataset or model
     items: list[dict[str, Any]]  # one for each unbroken span of a detector, waveform, dataset or model
     plot: Path | None
-
-
-def kind_of(target: str | Path) -> str:
-    path = Path(target).expanduser()
-    if target in BUNDLED or str(target).startswith(MLFLOW_SCHEMES) or (path / RECORD).exists():
-        return "model"
-    if path.is_dir():
-        return "dataset"
-    return "waveforms" if path.suffix.lower() in CATALOGUE_SUFFIXES else "strain"
 
 
 def inspect(targets: Sequence[str | Path], plot: Path | None, stated: Stated, site: Site | None) -> Inspected:

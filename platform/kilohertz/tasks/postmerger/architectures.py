@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 from scipy.special import log_expit, log_softmax, logsumexp
 
-from kilohertz.arrays import Array
+from kilohertz.arrays import Array, midpoints
 from kilohertz.metrics.posterior import Evidence
 from kilohertz.task import Architecture
 from kilohertz.tasks.postmerger.baseband import BANDWIDTH_HZ, LOWEST_HZ
@@ -56,7 +56,7 @@ class PaperCnn(Architecture):
             modes_hz[..., 0].std(axis=0, ddof=min(len(outputs) - 1, 1)),
         )
         variance = np.mean((width_hz * spreads[..., 0]) ** 2, axis=0) + epistemic_hz**2
-        offsets_hz = (self.edges[1:] + self.edges[:-1]) / 2 - mean_hz[:, :1]
+        offsets_hz = midpoints(self.edges) - mean_hz[:, :1]
         posterior = log_softmax(-0.5 * offsets_hz**2 / variance[:, None], axis=1)
         extras = {"f_peak_epistemic_hz": epistemic_hz} | {
             mode: mean_hz[:, MODES.index(mode)] for mode in MODES[1:]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp, ndtri
 
-from kilohertz.arrays import Array
+from kilohertz.arrays import Array, midpoints
 from kilohertz.errors import InputError
 from kilohertz.metrics.posterior import Evidence
 
@@ -62,14 +62,14 @@ def relation_km(f_peak_hz: Array | float, chirp_mass_msun: Array | float) -> Arr
 
 def stack(mergers: Sequence[Merger], eos_radii_km: Mapping[str, float]) -> Radius:
     """The median and 90% interval under a flat prior, for one equation of state behind all the mergers."""
-    centres_km = (EDGES_KM[1:] + EDGES_KM[:-1]) / 2
+    centres_km = midpoints(EDGES_KM)
     own = sum(
         _blur(relation_km(each.draws_hz(), each.chirp_mass_msun), np.zeros(DRAWS), OWN_SCATTER_KM, centres_km)
         for each in mergers
     )
     common_km = float(np.sqrt(SCATTER_KM**2 - OWN_SCATTER_KM**2))
     posterior = Evidence(_blur(centres_km, np.asarray(own), common_km, centres_km)[None], EDGES_KM)
-    median, low, high = (float(posterior.quantile(level)[0]) for level in (0.5, 0.05, 0.95))
+    median, low, high = (float(each[0]) for each in posterior.estimates().values())
     odds = _blur(centres_km, np.asarray(own), common_km, np.array(list(eos_radii_km.values())))
     probabilities = np.exp(odds - np.logaddexp.reduce(odds)).tolist()
     return Radius(median, low, high, len(mergers), dict(zip(eos_radii_km, probabilities, strict=True)))
