@@ -2,7 +2,7 @@ PYTHON ?= python3.11
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test install
+.PHONY: demo test test-cluster install
 
 demo: $(INSTALLED)
 	@$(BIN)/kilohertz train postmerger/quick
@@ -14,6 +14,10 @@ test: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+# In a network of their own, from which the test hosts can reach nothing else.
+test-cluster: $(INSTALLED)
+	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/pytest -m cluster $(ARGS)'
 
 install: $(INSTALLED)
 

@@ -1,6 +1,11 @@
 #!/usr/bin/env -S PATH=.venv/bin:${PATH} python
 """Write a model's report: evaluate.py MODEL, with the options of `kilohertz evaluate`."""
 
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "platform"))  # the package need not be installed
+
 from kilohertz.cli.main import run_job
 
 run_job("evaluate")

@@ -102,9 +102,7 @@ def first_rows(plan, count, split="train"):
 def store(plan, folder, shard_rows=500):
     """The dataset, written without Ray."""
     shards = plan_shards(plan, shard_rows)
-    for shard in shards:
-        write_shard(plan, shard, folder)
-    return write_manifest(plan, shards, folder)
+    return write_manifest(plan, [write_shard(plan, shard, folder) for shard in shards], folder)
 
 
 def set_options(overrides):

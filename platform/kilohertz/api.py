@@ -256,8 +256,9 @@ def export(source: Name, out: Name, *, output: Name | None = None, site: Name | 
 def verify(dataset: Name) -> "Verified":
     """Check a dataset's checksums, its counts, and that its splits share no waveform or real noise."""
     from kilohertz.datasets import verification
+    from kilohertz.storage.places import place_of
 
-    return verification.verify(Path(dataset).expanduser())
+    return verification.verify(place_of(dataset))
 
 
 def doctor(*, output: Name | None = None, site: Name | None = None) -> "Checkup":

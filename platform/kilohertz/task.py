@@ -116,6 +116,7 @@ class Features(Settings):
 class Architecture(Settings):
     framework: ClassVar[Literal["torch", "keras"]] = "torch"
     knows_no_signal: ClassVar[bool] = True
+    large: ClassVar[bool] = False  # it gets whole GPUs, and mixed precision on them
 
     @property
     @abstractmethod
@@ -124,7 +125,7 @@ class Architecture(Settings):
 
     @abstractmethod
     def build(self) -> Any:
-        """A `training.torch_backend.Network`, or a Keras model whose outputs begin with one logit a cell."""
+        """A `training.torch_network.Network`, or a Keras model whose outputs begin with one logit a cell."""
 
     def evidence(self, outputs: Array) -> Evidence:
         """Pool [member, row, output]. By default the outputs are each cell's log odds."""

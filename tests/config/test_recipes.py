@@ -106,5 +106,7 @@ def test_options_override_the_site_file_and_paths_become_absolute(tmp_path, monk
     monkeypatch.chdir(tmp_path)
     site = load_site(CONF / "sites/local.yaml", "out dir", 1)
     assert (site.output, site.cpus) == (tmp_path / "out dir", 1)
-    with pytest.raises(InputError, match="is a URI"):
-        load_site(output="s3://bucket/runs")
+    assert load_site(output="S3://bucket//runs/").output / "a" == "s3://bucket/runs/a"
+    assert load_site(output=(tmp_path / "out dir").as_uri()).output == site.output
+    with pytest.raises(InputError, match="neither a path nor s3"):
+        load_site(output="ftp://host/runs")

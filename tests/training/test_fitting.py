@@ -6,7 +6,7 @@ import torch
 
 from kilohertz import RunError, load_recipe
 from kilohertz.config.fitting import Stage, Training
-from kilohertz.training.backend import load_backend
+from kilohertz.training.backend import Team, load_backend
 from kilohertz.training.fit import Epoch, Fit, History
 from kilohertz.training.loop import learning_rate_at, run_fit, validate
 from kilohertz.training.search import Candidate, pick_winner
@@ -51,9 +51,11 @@ def test_patience_stops_a_fit_and_the_kept_weights_reproduce_the_best_score(base
     )
     *_, history = run_fit(fit)
     assert (history.ending, history.best_epoch) == ("patience", len(history.epochs) - 3)
-    learner = load_backend(fit.recipe).make_learner(fit.recipe, fit.training, seed=9)
+    learner = load_backend(fit.recipe).make_learner(fit.recipe, fit.training, 9, Team())
     learner.restore(fit.best_weights(), {})
-    assert validate(fit.recipe, learner, fit.selections()[1])[0] == pytest.approx(history.score, rel=1e-6)
+    assert validate(fit.recipe, learner, Team(), fit.selections()[1])[0] == pytest.approx(
+        history.score, rel=1e-6
+    )
 
 
 def test_a_time_limit_ends_a_fit_with_usable_weights(base, tmp_path):

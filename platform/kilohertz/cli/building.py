@@ -1,6 +1,5 @@
 """The commands that build and judge models."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -83,7 +82,7 @@ def tune(
 @app.command()
 def evaluate(
     model: Model,
-    noise: Annotated[list[Path] | None, Option(metavar="FILE...", help="Inject into this strain.")] = None,
+    noise: Annotated[list[str] | None, Option(metavar="FILE...", help="Inject into this strain.")] = None,
     waveforms: Waveforms = None,
     recipe: Annotated[str | None, Option(help="Use this recipe's test rows, not the model's own.")] = None,
     assignments: Set = None,

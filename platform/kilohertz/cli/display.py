@@ -5,6 +5,8 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from kilohertz.storage.places import Place
+
 if TYPE_CHECKING:
     from kilohertz.datasets.verification import Verified
     from kilohertz.detector.open_data import Fetched
@@ -46,11 +48,12 @@ def _filled_table(rows: list[dict[str, Any]]) -> None:
     _table([{heading: row[heading] for heading in filled} for row in rows])
 
 
-def _path(path: Path) -> str:
-    return shlex.quote(os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path))
+def _path(place: Place) -> str:
+    is_nearby = isinstance(place, Path) and place.is_relative_to(Path.cwd())
+    return shlex.quote(os.path.relpath(place) if is_nearby else str(place))
 
 
-def _output_option(output: Path) -> str:
+def _output_option(output: Place) -> str:
     return "" if output == Path("kilohertz-output").resolve() else f" --output {_path(output)}"
 
 
@@ -74,7 +77,7 @@ def trained(result: "Trained") -> None:
     print(f"Model:  {_path(result.model)} ({result.parameters:,} parameters a member)")
     print(f"        or {result.model_uri}\n\nNext:")
     print(f"  kilohertz predict {_path(result.model)} STRAIN.hdf5 --gps TIME   # a file from gwosc.org")
-    print(f"  kilohertz ui{_output_option(result.dataset.parents[1])}   # the runs in MLflow")
+    print(f"  kilohertz ui{_output_option(result.dataset.parent.parent)}   # the runs in MLflow")
 
 
 def tuned(result: "Tuned") -> None:
@@ -98,7 +101,9 @@ def tuned(result: "Tuned") -> None:
             else "The winning optimizer has no momentum."
         )
     print(f"{result.fits} fits, {result.steps:,} steps\n\nNext:")
-    print(f"  kilohertz train {_path(result.recipe)}{_output_option(result.recipe.parents[3])}")
+    print(
+        f"  kilohertz train {_path(result.recipe)}{_output_option(result.recipe.parent.parent.parent.parent)}"
+    )
 
 
 def predictions(results: list["Prediction"]) -> None:

@@ -35,7 +35,7 @@ def inspect(
 
 
 @app.command()
-def verify(dataset: Annotated[Path, Argument(help="A dataset's folder.")], as_json: Json = False) -> None:
+def verify(dataset: Annotated[str, Argument(help="A dataset's folder.")], as_json: Json = False) -> None:
     """Check a dataset's checksums, counts and split overlap."""
     if problems := answer(lambda: api.verify(dataset), display.verified, as_json).problems:
         raise InputError(f"{dataset}: {problems[0]}")

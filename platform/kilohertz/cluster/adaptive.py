@@ -11,9 +11,8 @@ from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
 from kilohertz.cluster.session import Session
-from kilohertz.cluster.trials import Config, Progress, run_tuner
+from kilohertz.cluster.trials import Config, Fitter, Progress, run_tuner
 from kilohertz.training.fit import Fit, History
-from kilohertz.training.loop import run_fit
 from kilohertz.training.search import AdaptiveSpace, badness
 
 REDUCTION = 3  # a third of the trials pass each rung: a third of the first fit, one fold, three folds
@@ -21,10 +20,10 @@ RANDOM_TRIALS = 8
 DIVERGED = 1e6
 
 
-def _histories(fit: Fit, threads: int) -> Iterator[History]:
+def _histories(fit: Fit, fitter: Fitter) -> Iterator[History]:
     """The history after each epoch. Epochs from before a restart are replayed, not refitted."""
     reported = 0
-    for history in _then_stored(run_fit(fit, threads), fit):
+    for history in _then_stored(fitter(fit), fit):
         while reported < len(history.epochs):
             reported += 1
             last = reported == len(history.epochs)
@@ -38,14 +37,18 @@ def _then_stored(fresh: Iterator[History], fit: Fit) -> Iterator[History]:
 
 
 def run_adaptive(
-    session: Session, space: AdaptiveSpace, earlier: list[Config], on_epoch: Callable[[Config, Fit], None]
+    session: Session,
+    space: AdaptiveSpace,
+    earlier: list[Config],
+    on_proposal: Callable[[Config], None],
+    on_epoch: Callable[[Fit], None],
 ) -> None:
     """`earlier` holds the proposals of an interrupted search, which are replayed first."""
 
-    def trial(config: Config, threads: int) -> None:
+    def trial(config: Config, fitter: Fitter) -> None:
         finished: list[float] = []
         for fold, fit in enumerate(space.candidate(config).fits):
-            for history in _histories(fit, threads):
+            for history in _histories(fit, fitter):
                 score = badness(history.score, history.monitor) if history.usable else DIVERGED
                 done = fold + (1 if history.ending else len(history.epochs) / fit.training.epochs)
                 tune.report(
@@ -69,8 +72,10 @@ def run_adaptive(
         run_tuner(
             session,
             trial,
-            session.site.cpus_per_fit or 1,
-            Progress(lambda config, result: on_epoch(config, space.candidate(config).fits[result["fold"]])),
+            session.allot(recipe.search.adaptive_trials),
+            Progress(
+                lambda config, result: on_epoch(space.candidate(config).fits[result["fold"]]), on_proposal
+            ),
             None,
             num_samples=max(recipe.search.adaptive_trials, len(earlier)),
             search_alg=OptunaSearch(distributions, "badness", "min", earlier, sampler),

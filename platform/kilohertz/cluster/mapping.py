@@ -2,17 +2,27 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, TypeVar
 
+from kilohertz.cluster.resources import Need
 from kilohertz.cluster.session import Session
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
+@lru_cache(maxsize=1)
+def _unpacked(shared: Any) -> Any:
+    """Once in each worker, and not once for each item."""
+    import ray
+
+    return ray.get(shared)
+
+
 def spread(session: Session, work: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[int, R]]:
     """Each item's index and result, as they finish. A worker's exception is raised as it was."""
-    session.start()
+    session.wait_for(Need(1))
     import ray
     import ray.data
 
@@ -20,7 +30,7 @@ def spread(session: Session, work: Callable[[T], R], items: Sequence[T]) -> Iter
     shared = ray.put((work, items))
 
     def run(row: dict[str, Any]) -> dict[str, Any]:
-        own_work, own_items = ray.get(shared)
+        own_work, own_items = _unpacked(shared)
         return row | {"result": ray.cloudpickle.dumps(own_work(own_items[row["item"]]))}
 
     indices = ray.data.from_items(list(range(len(items))), override_num_blocks=len(items))

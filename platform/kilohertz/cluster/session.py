@@ -1,28 +1,22 @@
 """A connection to Ray: the cluster that submitted this job, or a private one on loopback."""
 
+import json
 import logging
 import os
-import secrets
 import signal
 import sys
-import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
-from pathlib import Path
-from typing import Self
+from contextlib import ExitStack
+from typing import Any, Self
 
-from kilohertz.config.site import Site
+from kilohertz.cluster.local import environment, start_local
+from kilohertz.cluster.resources import Allotment, Need, allot, usable_cpus
+from kilohertz.config.site import NodeGroup, Site
 from kilohertz.errors import InputError
+from kilohertz.storage.files import require_writable
+from kilohertz.storage.places import Uri
+from kilohertz.task import Recipe
 
-log = logging.getLogger(__name__)
-
-LOOPBACK_ONLY = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this binds to 127.0.0.1 on Linux too
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_USAGE_STATS_REPORT_URL": "disabled",  # or Ray reports that reporting is off
-}
 DRIVER = {
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
     "RAY_AIR_NEW_OUTPUT": "0",  # the new output prints even when told to be silent
@@ -31,85 +25,83 @@ DRIVER = {
 }
 # glibc otherwise returns every large array to the kernel, and the page faults slow workers by a fifth.
 WORKERS = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
-OBJECT_STORE_BYTES = 2**28  # rows travel through Parquet, so little passes through the store
-
-
-@contextmanager
-def _environment(values: dict[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in values}
-    os.environ.update(values)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
-
-
-@cache
-def _token() -> str:
-    """One for the whole process, because Ray remembers the first that it reads."""
-    return secrets.token_hex(32)
 
 
 class Session(ExitStack):
-    """Ray starts when work first needs it, and stops when the `with` block ends."""
+    """A private Ray starts when work first needs it, and stops when the `with` block ends."""
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, recipe: Recipe) -> None:
         super().__init__()
-        self.site = site
-        self.cpus, self.gpus = 0, 0.0
+        self.site, self._recipe = site, recipe
+        self._groups: list[NodeGroup] = []
+        self._growth: tuple[NodeGroup, ...] = ()
+        self._address = os.environ.get("RAY_ADDRESS", "local")
+        self._is_users_own = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+        self.is_private = self._address == "local" and not self._is_users_own
+
+    @property
+    def cpus(self) -> int:
+        return usable_cpus(self.start()._groups, self.site)
+
+    @property
+    def inputs_folder(self) -> Uri | None:
+        """Where local inputs must be copied for the workers to read them."""
+        output = self.site.output
+        return output / "inputs" if isinstance(output, Uri) and not self.is_private else None
+
+    def require_output(self) -> None:
+        """Refuse an output that some worker could not write to, before any work is done."""
+        if not self.is_private:
+            self.start()
+            from kilohertz.cluster.nodes import require_shared
+
+            require_shared(self.site.output, grows=bool(self._growth))
+        else:
+            require_writable(self.site.output)
+
+    def allot(self, fits: int) -> Allotment:
+        return allot(self.start()._groups, self.site, fits, large=self._recipe.model.large)
+
+    def wait_for(self, need: Need, workers: int = 1) -> None:
+        if self.start()._growth:
+            from kilohertz.cluster.nodes import wait_for
+
+            wait_for(need, workers)
 
     def start(self) -> Self:
-        if self.cpus:
+        if self._groups:
             return self
-        address = os.environ.get("RAY_ADDRESS", "local")
-        self.enter_context(_environment(DRIVER | (LOOPBACK_ONLY if address == "local" else {})))
-        imported_before = "ray" in sys.modules
-        import ray  # only now, because it reads LOOPBACK_ONLY as it is imported
+        self.enter_context(environment(DRIVER))
+        on_terminate = signal.getsignal(signal.SIGTERM)
+        if self.is_private:
+            if self.site.workers_per_fit > 1 and self._recipe.model.framework == "keras":
+                raise InputError(
+                    "workers_per_fit: TensorFlow's workers listen on all interfaces, which local mode "
+                    "forbids: submit the job to a Ray head of your own"
+                )
+            start_local(self, self.site.cpus, WORKERS)
+        elif not self._is_users_own:
+            import ray
 
-        if not ray.is_initialized():
             self.callback(ray.shutdown)
-            on_terminate = signal.getsignal(signal.SIGTERM)
-            if address == "local":
-                self._start_local(imported_before)
-            else:
-                ray.init(address, logging_level=logging.ERROR, runtime_env={"env_vars": WORKERS})
-            if callable(on_terminate) and threading.current_thread() is threading.main_thread():
-                signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler aborts the process
-        resources = ray.cluster_resources()
-        available = int(resources.get("CPU", 0))
-        if (wanted := max(self.site.cpus or 1, self.site.cpus_per_fit or 0)) > available:
-            raise InputError(f"{wanted:g} CPUs were asked for, and the cluster has {available}")
-        self.cpus, self.gpus = self.site.cpus or available, resources.get("GPU", 0.0)
+            ray.init(
+                self._address, logging_level=logging.ERROR, log_to_driver=False, runtime_env=self._shipped()
+            )
+        if callable(on_terminate) and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler aborts the process
+        from kilohertz.cluster import nodes
+
+        if not self.is_private:
+            self._growth = nodes.launcher_groups() if self.site.autoscaling is None else self.site.autoscaling
+        self._groups = nodes.capacity(self._growth)
+        self.allot(1)  # refuses what can never be met, before hours of generation
         return self
 
-    def _start_local(self, imported_before: bool) -> None:
-        import ray
-        from ray._private.ray_constants import ENABLE_RAY_CLUSTER
-
-        if imported_before and ENABLE_RAY_CLUSTER:
-            raise InputError(
-                "ray was imported before kilohertz could keep it on loopback: import it later, "
-                "call ray.init() yourself, or set RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0"
-            )
-        if (self.site.cpus or 0) > (cores := os.cpu_count() or 1):
-            raise InputError(f"{self.site.cpus} CPUs were asked for, and this machine has {cores}")
-        log.info("Starting Ray on this machine")
-        # Ray probes cloud metadata addresses unless this file is in HOME.
-        home = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="kilohertz-home-")))
-        (home / "ray_bootstrap_config.yaml").write_text("{}")
-        self.callback(ray.shutdown)  # before its HOME goes
-        user_packages = os.environ.get("PYTHONUSERBASE", str(Path.home() / ".local"))
-        self.enter_context(_environment({"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _token()}))
-        with _environment(WORKERS | {"HOME": str(home), "PYTHONUSERBASE": user_packages}):
-            ray.init(
-                "local",
-                num_cpus=self.site.cpus,
-                include_dashboard=False,
-                object_store_memory=OBJECT_STORE_BYTES,
-                logging_level=logging.ERROR,
-                log_to_driver=False,
-            )
+    def _shipped(self) -> dict[str, Any]:
+        """Workers get the driver's own code. Ray refuses a setting that the job has made too."""
+        packages = {name.partition(".")[0] for name in (__name__, type(self._recipe).__module__)}
+        modules = [sys.modules[name] for name in sorted(packages)]
+        paths = [str(next(iter(getattr(module, "__path__", [module.__file__])))) for module in modules]
+        job = json.loads(os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}")).get("runtime_env", {})
+        variables = {name: value for name, value in WORKERS.items() if name not in job.get("env_vars", {})}
+        return {"env_vars": variables} | ({} if "py_modules" in job else {"py_modules": paths})

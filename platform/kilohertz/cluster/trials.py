@@ -3,31 +3,42 @@
 Each fit keeps its own checkpoints and history, so a trial can be run again at no cost.
 """
 
-import math
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import ray
 from ray import tune
 from ray.tune.experiment import Trial
 
+from kilohertz.cluster.resources import Allotment
 from kilohertz.cluster.session import Session
-from kilohertz.errors import RunError
-from kilohertz.training.fit import Fit
+from kilohertz.cluster.teams import run_team_fit
+from kilohertz.errors import InputError, RunError
+from kilohertz.training.fit import Fit, History
 from kilohertz.training.loop import run_fit
 
-MOST_FITS_PER_CORE = 3
+RETRIES = 5  # a long fit on spot nodes may lose several
+OVERSEER = {"memory": 2.0**20}  # a trial that only watches its Train workers leaves the cores to them
 
 Config = dict[str, Any]
+Fitter = Callable[[Fit], Iterator[History]]
 
 
 @dataclass
 class Progress(tune.Callback):
-    """Runs in the driver each time a trial reports."""
+    """Runs in the driver, before a trial does anything and each time it reports."""
 
     on_result: Callable[[Config, Config], None]
+    on_start: Callable[[Config], None] = lambda config: None
+
+    def __getstate__(self) -> Config:
+        return {}  # Tune pickles its callbacks for a restore that is never used here
+
+    def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
+        self.on_start(trial.config)
 
     def on_trial_result(
         self, iteration: int, trials: list[Trial], trial: Trial, result: Config, **info: Any
@@ -35,54 +46,55 @@ class Progress(tune.Callback):
         self.on_result(trial.config, result)
 
 
-def cpus_per_trial(session: Session, trials: int) -> float:
-    """A few more trials than cores all run at once, so that no core idles through a last round."""
-    if session.site.cpus_per_fit:
-        return session.site.cpus_per_fit
-    if trials <= session.cpus:
-        return session.cpus // trials
-    return math.floor(100 * session.cpus / trials) / 100 if trials <= MOST_FITS_PER_CORE * session.cpus else 1
-
-
 def run_tuner(
     session: Session,
-    trial: Callable[..., None],
-    cpus: float,
+    trial: Callable[[Config, Fitter], None],
+    allotment: Allotment,
     progress: Progress,
     space: Config | None,
     **options: Any,
 ) -> None:
-    concurrent = max(1, int(session.cpus / cpus + 1e-6))
-    gpus = min(1.0, 1 / math.ceil(concurrent / session.gpus)) if session.gpus else 0
-    trainable = tune.with_resources(
-        tune.with_parameters(trial, threads=math.ceil(cpus)),
-        {"cpu": cpus, "gpu": math.floor(gpus * 1e4) / 1e4},
+    session.wait_for(allotment.need, allotment.workers)
+    alone, here = allotment.workers == 1, ray.get_runtime_context().get_node_id()
+    fitter = (
+        partial(run_fit, threads=allotment.threads)
+        if alone
+        else partial(run_team_fit, allotment=allotment, driver_node=here, private=session.is_private)
     )
-    with tempfile.TemporaryDirectory(prefix=".tune-", dir=session.site.output) as scratch:
+    trainable = tune.with_resources(
+        tune.with_parameters(trial, fitter=fitter),
+        tune.PlacementGroupFactory([allotment.need.bundle if alone else OVERSEER]),
+    )
+    with tempfile.TemporaryDirectory(prefix="kilohertz-tune-") as scratch:
         results = tune.Tuner(
             trainable,
             param_space=space,
-            tune_config=tune.TuneConfig(max_concurrent_trials=concurrent, reuse_actors=True, **options),
+            tune_config=tune.TuneConfig(
+                max_concurrent_trials=allotment.concurrent_fits, reuse_actors=True, **options
+            ),
             run_config=tune.RunConfig(
                 storage_path=scratch,
                 verbose=0,
                 callbacks=[progress],
-                failure_config=tune.FailureConfig(max_failures=1),
+                failure_config=tune.FailureConfig(max_failures=RETRIES),
             ),
         ).fit()
         if results.num_errors:  # Tune returns normally even then
-            error = results.errors[0]
-            cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
-            raise RunError(f"{results.num_errors} of {len(results)} trials failed: {cause!r}") from error
+            cause: BaseException = results.errors[0]
+            while isinstance(cause, ray.exceptions.RayTaskError):
+                cause = cause.cause
+            if isinstance(cause, InputError | RunError):
+                raise cause
+            raise RunError(f"{results.num_errors} of {len(results)} trials failed: {cause!r}") from cause
 
 
 def run_fits(session: Session, fits: list[Fit], on_epoch: Callable[[Fit], None]) -> None:
     shared = ray.put(fits)
 
-    def trial(config: Config, threads: int) -> None:
-        for history in run_fit(ray.get(shared)[config["fit"]], threads):
+    def trial(config: Config, fitter: Fitter) -> None:
+        for history in fitter(ray.get(shared)[config["fit"]]):
             tune.report({"epoch": len(history.epochs)})
 
     progress = Progress(lambda config, _: on_epoch(fits[config["fit"]]))
     space = {"fit": tune.grid_search(list(range(len(fits))))}
-    run_tuner(session, trial, cpus_per_trial(session, len(fits)), progress, space)
+    run_tuner(session, trial, session.allot(len(fits)), progress, space)

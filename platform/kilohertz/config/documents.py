@@ -3,7 +3,6 @@
 import io
 from collections.abc import Mapping
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -11,6 +10,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import CollectionNode, MappingNode, Node
 
 from kilohertz.errors import InputError
+from kilohertz.storage.places import Place
 
 Document = dict[str, Any]
 
@@ -46,7 +46,7 @@ def _parse(text: bytes | str, source: object) -> Any:
         raise InputError(f"{source} is not YAML: {str(error).splitlines()[0]}") from None
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: Place) -> Document:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES:,} bytes, too large to be a settings file")
     document = _parse(path.read_bytes(), path)

@@ -11,7 +11,9 @@ from kilohertz.config.documents import read_document
 from kilohertz.config.rows import Split
 from kilohertz.config.strict import Settings, validate
 from kilohertz.errors import InputError
-from kilohertz.storage import file_checksum, find_files
+from kilohertz.storage.cache import local_copy
+from kilohertz.storage.files import file_checksum
+from kilohertz.storage.places import find_files
 from kilohertz.task import Recipe, Waveforms
 
 CATALOGUE_SUFFIXES = (".yaml", ".yml")
@@ -35,7 +37,7 @@ def load_simulations(recipe: Recipe, time_s: Array) -> Waveforms:
             source = f"{path}, waveform {number}"
             entry = validate(schema, catalogue.defaults | document, source)
             for file in find_files(entry.file, source, path.parent):
-                waveform = entry.load(file, time_s)
+                waveform = entry.load(local_copy(file), time_s)
                 checksum = f"{file_checksum(file)} {entry.model_dump_json(exclude={'file'})}"
                 labels = {"group": entry.group, "file": file.name, "checksum": checksum}
                 waveform.truth.update({name: np.array([value]) for name, value in labels.items()})

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from kilohertz.config.rows import Split
 from kilohertz.datasets.plan import Plan
-from kilohertz.datasets.shards import Shard
 from kilohertz.errors import InputError
-from kilohertz.storage import file_checksum, read_versioned, write_json
+from kilohertz.storage.files import file_checksum
+from kilohertz.storage.places import Place, sizes_under
+from kilohertz.storage.records import read_versioned, write_json
 from kilohertz.version import __version__
 
 FORMAT_VERSION = 1
@@ -18,12 +18,12 @@ MANIFEST = "_manifest.json"  # Parquet readers skip names that begin with an und
 
 @dataclass(frozen=True)
 class StoredDataset:
-    folder: Path
+    folder: Place
     manifest: dict[str, Any]
 
     @classmethod
-    def open(cls, folder: Path) -> "StoredDataset":
-        if not (folder / MANIFEST).exists():
+    def open(cls, folder: Place) -> "StoredDataset":
+        if not (folder / MANIFEST).is_file():
             raise InputError(
                 f"{folder} has no {MANIFEST}, so it is no dataset, or an unfinished one: run generate"
             )
@@ -41,26 +41,23 @@ class StoredDataset:
     def rows(self) -> int:
         return sum(shard["rows"] for shard in self.shards)
 
-    def paths(self, *splits: Split) -> list[Path]:
+    def paths(self, *splits: Split) -> list[Place]:
         return [self.folder / shard["name"] for shard in self.shards if shard["split"] in splits]
 
-    def damaged(self) -> list[Path]:
-        checksums = {self.folder / shard["name"]: shard["sha256"] for shard in self.shards}
+    def damaged(self, *, by_checksum: bool = True) -> list[Place]:
+        """The shards that are missing, or differ from the manifest in size or content."""
+        sizes, shards = (
+            sizes_under(self.folder),
+            {self.folder / shard["name"]: shard for shard in self.shards},
+        )
         return [
-            path for path, sha256 in checksums.items() if not path.exists() or file_checksum(path) != sha256
+            place
+            for place, shard in shards.items()
+            if sizes.get(place) != shard["bytes"] or (by_checksum and file_checksum(place) != shard["sha256"])
         ]
 
 
-def write_manifest(plan: Plan, shards: list[Shard], folder: Path) -> StoredDataset:
-    listed = [
-        {
-            "name": shard.name,
-            "split": shard.split,
-            "rows": shard.rows,
-            "sha256": file_checksum(folder / shard.name),
-        }
-        for shard in shards
-    ]
+def write_manifest(plan: Plan, listed: list[dict[str, Any]], folder: Place) -> StoredDataset:
     manifest = {
         "format_version": FORMAT_VERSION,
         "id": plan.id,

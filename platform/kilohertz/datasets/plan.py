@@ -14,7 +14,8 @@ from kilohertz.datasets.catalogue import load_simulations, split_by_group
 from kilohertz.detector.noise import NoiseSource, window_starts
 from kilohertz.detector.real import RealNoise
 from kilohertz.detector.synthetic import SyntheticNoise
-from kilohertz.storage import fingerprint
+from kilohertz.storage.places import Uri
+from kilohertz.storage.records import fingerprint
 from kilohertz.task import Recipe, Waveforms
 from kilohertz.version import __version__
 
@@ -81,14 +82,19 @@ def signal_times_s(recipe: Recipe) -> Array:
     return window.times_s(pad=round(shift_s * window.sample_rate_hz))
 
 
-def make_plan(recipe: Recipe, *, whole_noise: bool = False, whole_catalogues: bool = False) -> Plan:
-    """Open the noise and fix the waveform pools. The test split gets all of an input that is `whole`."""
+def make_plan(
+    recipe: Recipe, *, whole_noise: bool = False, whole_catalogues: bool = False, inputs: Uri | None = None
+) -> Plan:
+    """Open the noise and fix the waveform pools. The test split gets all of an input that is `whole`.
+
+    Local noise files are copied to `inputs`, for workers that cannot see this disk.
+    """
     dataset, window = recipe.dataset, recipe.conditioning.window
     spacing = round((dataset.spacing_s or window.duration_s) * window.sample_rate_hz)
     starts = window_starts(dataset.stretch_s * window.sample_rate_hz, window, spacing)
     noise: NoiseSource
     if recipe.noise.source == "real":
-        noise = RealNoise.open(recipe.noise, dataset, window, spacing, test_only=whole_noise)
+        noise = RealNoise.open(recipe.noise, dataset, window, spacing, inputs, test_only=whole_noise)
     else:
         noise = SyntheticNoise.open(recipe.noise, recipe.conditioning, dataset.stretch_s, starts)
     if dataset.detectors == "together":

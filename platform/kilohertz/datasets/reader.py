@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
-import pyarrow.parquet as pq
 
 from kilohertz.arrays import Array, Columns, concatenate, row_count, take
-from kilohertz.datasets.shards import read_shard
+from kilohertz.datasets.shards import read_columns, read_shard
+from kilohertz.storage.places import Place
 
 BUFFER_BYTES = 128 * 2**20
 SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
@@ -34,7 +33,7 @@ class Fold:
 class Selection:
     """Rows of some shards: all of them, those of a fold, or those outside it."""
 
-    paths: list[Path]
+    paths: list[Place]
     fold: Fold | None = None
     inside_fold: bool = True
 
@@ -45,7 +44,7 @@ class Selection:
 
     @cached_property
     def rows(self) -> int:
-        ids = (pq.ParquetFile(path).read(["waveform_id"])[0].to_numpy() for path in self.paths)
+        ids = (read_columns(path, ["waveform_id"])["waveform_id"] for path in self.paths)
         return sum(len(self._selected(each)) for each in ids)
 
     @cached_property

@@ -2,36 +2,38 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
-import pyarrow.parquet as pq
 
 from kilohertz.arrays import Array, Columns, concatenate
+from kilohertz.config.rows import STORED_SPLITS
 from kilohertz.datasets.manifest import StoredDataset
+from kilohertz.datasets.shards import read_columns
+from kilohertz.storage.places import Place, sizes_under
 
 IDENTIFYING = ["row", "waveform_id", "detector", "gps"]
 
 
 @dataclass(frozen=True)
 class Verified:
-    dataset: Path
+    dataset: Place
     rows: dict[str, int]
     problems: list[str]
 
 
-def verify(folder: Path) -> Verified:
+def verify(folder: Place) -> Verified:
     dataset = StoredDataset.open(folder.resolve())
-    damaged, listed = dataset.damaged(), {dataset.folder / shard["name"] for shard in dataset.shards}
-    problems = [f"{path.relative_to(dataset.folder)} is missing or changed" for path in damaged]
-    strays = set(dataset.folder.glob("*/[!._]*.parquet")) - listed
-    problems += [f"{path.relative_to(dataset.folder)} is not in the manifest" for path in sorted(strays)]
+    damaged, listed = dataset.damaged(), set(dataset.paths(*STORED_SPLITS))
+    found = {place for split in STORED_SPLITS for place in sizes_under(dataset.folder / split)}
+    strays = [place for place in found - listed if fnmatch(place.name, "[!._]*.parquet")]
+    problems = [f"{place.parent.name}/{place.name} is missing or changed" for place in damaged]
+    problems += sorted(f"{place.parent.name}/{place.name} is not in the manifest" for place in strays)
     parts, promised = defaultdict(list), defaultdict[str, int](int)
     for shard in dataset.shards:
         if (path := dataset.folder / shard["name"]) not in damaged:
-            table = pq.ParquetFile(path).read(IDENTIFYING)
-            parts[shard["split"]].append({name: table[name].to_numpy() for name in IDENTIFYING})
+            parts[shard["split"]].append(read_columns(path, IDENTIFYING))
             promised[shard["split"]] += shard["rows"]
     splits = {split: concatenate(own) for split, own in parts.items()}
     for split, rows in splits.items():

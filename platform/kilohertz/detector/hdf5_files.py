@@ -62,6 +62,8 @@ def _read(path: Path, name: str, samples: slice) -> Array:
     try:
         with h5py.File(path) as file:
             strain: Array = file[name][samples]
+    except FileNotFoundError:
+        raise InputError(f"{path} is not on every node: give an output or strain on S3") from None
     except OSError:
         raise InputError(f"{path} is damaged: fetch it again") from None
     return strain

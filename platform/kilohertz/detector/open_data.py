@@ -14,7 +14,7 @@ from gwosc.api import v2 as gwosc
 
 from kilohertz.detector.strain_files import open_strain
 from kilohertz.errors import InputError, RunError
-from kilohertz.storage import atomic
+from kilohertz.storage.files import atomic
 
 log = logging.getLogger(__name__)
 

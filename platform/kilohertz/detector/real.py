@@ -17,7 +17,9 @@ from kilohertz.detector.strain import Segment, join, live_runs, require_rate
 from kilohertz.detector.strain_files import open_strain
 from kilohertz.dsp.resampling import downsample
 from kilohertz.errors import InputError
-from kilohertz.storage import file_checksum, find_files
+from kilohertz.storage.cache import local_copy, published
+from kilohertz.storage.files import file_checksum
+from kilohertz.storage.places import Uri, find_files
 
 log = logging.getLogger(__name__)
 
@@ -47,10 +49,19 @@ class RealNoise:
 
     @classmethod
     def open(
-        cls, settings: Noise, dataset: Dataset, window: Window, spacing: int, *, test_only: bool
+        cls,
+        settings: Noise,
+        dataset: Dataset,
+        window: Window,
+        spacing: int,
+        inputs: Uri | None,
+        *,
+        test_only: bool,
     ) -> "RealNoise":
-        paths = sorted({path for pattern in settings.files for path in find_files(pattern, "noise.files")})
-        segments = join(recording for path in paths for recording in open_strain(path))
+        found = {place for pattern in settings.files for place in find_files(pattern, "noise.files")}
+        checksums = {place: file_checksum(local_copy(place)) for place in sorted(found, key=str)}
+        places = [published(place, own, inputs) if inputs else place for place, own in checksums.items()]
+        segments = join(recording for place in places for recording in open_strain(place))
         events_gps = (*settings.avoid_gps, *np.loadtxt(EVENTS, usecols=1))
         pieces: dict[tuple[str, Split], list[Piece]] = {}
         for detector, own in itertools.groupby(segments, lambda segment: segment.detector):
@@ -68,7 +79,7 @@ class RealNoise:
             remaining = iter(usable)
             for split, count in counts.items():
                 pieces[detector, split] = list(itertools.islice(remaining, count))
-        return cls(pieces, sorted(map(file_checksum, paths)), window)
+        return cls(pieces, sorted(checksums.values()), window)
 
     @property
     def detectors(self) -> list[str]:

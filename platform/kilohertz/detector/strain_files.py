@@ -4,14 +4,18 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from kilohertz.arrays import Array
 from kilohertz.detector.frame_files import read_frames
 from kilohertz.detector.hdf5_files import read_hdf5
 from kilohertz.detector.strain import Channel, Recording, from_series
 from kilohertz.detector.text_strain import read_text_strain
 from kilohertz.errors import InputError
+from kilohertz.storage.cache import local_copy
+from kilohertz.storage.places import Place, Uri, place_of
 
 READERS = {".gwf": read_frames} | dict.fromkeys((".txt", ".dat", ".csv", ".gz"), read_text_strain)
 DETECTOR = re.compile(r"(?<![A-Z\d])[HLVKGI][12](?![A-Z\d])")
@@ -34,17 +38,17 @@ def recordings_of(strain: Any, stated: Stated) -> list[Recording]:
     elif isinstance(strain, list | tuple):
         items = [(item, stated) for item in strain]
     elif isinstance(strain, str | os.PathLike):
-        return open_strain(Path(strain), stated)
+        return open_strain(place_of(os.fspath(strain)), stated)
     else:
         return [from_series(strain, stated.detector)]
     return [recording for item in items for recording in recordings_of(*item)]
 
 
-def open_strain(path: Path, stated: Stated | None = None) -> list[Recording]:
+def open_strain(path: Place, stated: Stated | None = None) -> list[Recording]:
     """One recording for each strain channel in the file."""
     if not path.is_file():
         raise InputError(f"{path}: no such strain file")
-    channels = READERS.get(path.suffix.lower(), read_hdf5)(path)
+    channels = _stored_channels(path) if isinstance(path, Uri) else _channels(path)
     if not channels:
         raise InputError(f"{path} holds no time series of strain")
     recordings = [_completed(channel, path, stated or Stated()) for channel in channels]
@@ -54,7 +58,24 @@ def open_strain(path: Path, stated: Stated | None = None) -> list[Recording]:
     return recordings
 
 
-def _completed(channel: Channel, path: Path, stated: Stated) -> Recording:
+def _channels(path: Path) -> list[Channel]:
+    return READERS.get(path.suffix.lower(), read_hdf5)(path)
+
+
+_channels_of_copy = lru_cache(maxsize=4)(_channels)  # a copy's path changes with its content
+
+
+def _stored_channels(uri: Uri) -> list[Channel]:
+    """Each reads from the copy on whichever machine it is sent to."""
+    channels = _channels_of_copy(local_copy(uri))
+    return [replace(each, read=partial(_read_stored, uri, index)) for index, each in enumerate(channels)]
+
+
+def _read_stored(uri: Uri, index: int, samples: slice) -> Array:
+    return _channels_of_copy(local_copy(uri))[index].read(samples)
+
+
+def _completed(channel: Channel, path: Place, stated: Stated) -> Recording:
     """The file's content comes first, then the user's word, then the file's name."""
     in_channel, in_name = DETECTOR.match(channel.name), set(DETECTOR.findall(path.name.upper()))
     detector = channel.detector or (in_channel and in_channel[0]) or stated.detector

@@ -6,7 +6,6 @@ import logging
 import pkgutil
 import re
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -22,7 +21,9 @@ from kilohertz.evaluation.scored import MODEL, Results
 from kilohertz.evaluation.verdict import comparison, headline_scores, verdict
 from kilohertz.inference.model import Model
 from kilohertz.metrics.intervals import Measured
-from kilohertz.storage import atomic, read_versioned, write_json, write_text
+from kilohertz.storage.files import write_bytes, write_text
+from kilohertz.storage.places import Place
+from kilohertz.storage.records import read_versioned, write_json
 from kilohertz.version import __version__
 
 log = logging.getLogger(__name__)
@@ -31,9 +32,9 @@ FORMAT_VERSION = 1
 REPORT, NUMBERS = "report.html", "report.json"
 
 
-def write_report(model: Model, plan: Plan, folder: Path) -> dict[str, Any]:
+def write_report(model: Model, plan: Plan, folder: Place) -> dict[str, Any]:
     """Write the report unless it is there, and return its `metrics`, `verdict` and `comparison`."""
-    if not all((folder / name).exists() for name in (REPORT, NUMBERS)):
+    if not all((folder / name).is_file() for name in (REPORT, NUMBERS)):
         log.info("Evaluating beside the baselines")
         _write(pkgutil.resolve_name(plan.recipe.assessment)(model, plan), folder)
     summary: dict[str, Any] = read_versioned(folder / NUMBERS, FORMAT_VERSION)["summary"]
@@ -57,7 +58,7 @@ def _sections(assessment: Assessment, results: Results) -> list[Section]:
     ]
 
 
-def _write(assessment: Assessment, folder: Path) -> None:
+def _write(assessment: Assessment, folder: Place) -> None:
     results, recipe = assessment.results(), assessment.recipe
     if not len(results.signals):
         raise InputError("the test rows hold no signal: raise dataset.train_rows or dataset.injected_share")
@@ -104,10 +105,9 @@ def _plain(row: Row) -> Row:
     }
 
 
-def _save_plot(figure: Figure, name: str, folder: Path) -> str:
+def _save_plot(figure: Figure, name: str, folder: Place) -> str:
     """Write it as a PNG, and return the same in base64."""
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=110, metadata={"Software": None})
-    with atomic(folder / "plots" / f"{re.sub('[^a-z0-9]+', '-', name.lower())}.png") as partial:
-        partial.write_bytes(image.getvalue())
+    write_bytes(folder / "plots" / f"{re.sub('[^a-z0-9]+', '-', name.lower())}.png", image.getvalue())
     return base64.b64encode(image.getvalue()).decode()

@@ -10,7 +10,8 @@ from kilohertz.dsp.conditioning import Windows, condition
 from kilohertz.errors import InputError
 from kilohertz.inference.model import Model
 from kilohertz.inference.network import windows_at
-from kilohertz.storage import atomic, to_json
+from kilohertz.storage.files import atomic
+from kilohertz.storage.records import to_json
 from kilohertz.training.backend import require_framework
 
 EXAMPLE_ROWS = 3  # with one, the graph would fix their number

@@ -11,7 +11,7 @@ from kilohertz.dsp.time_frequency import power_picture
 from kilohertz.errors import InputError
 from kilohertz.inference.analysis import Analysis
 from kilohertz.inference.prediction import Prediction
-from kilohertz.storage import atomic, require_new
+from kilohertz.storage.files import atomic, require_new
 
 FORMATS = (".png", ".pdf", ".svg")
 MOST_TIMES = 4

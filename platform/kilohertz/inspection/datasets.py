@@ -10,14 +10,15 @@ from matplotlib.figure import Figure
 
 from kilohertz.arrays import Array, Columns
 from kilohertz.datasets.manifest import StoredDataset
-from kilohertz.datasets.shards import read_shard
+from kilohertz.datasets.shards import read_columns, read_shard
+from kilohertz.storage.cache import local_copy
 
 COUNTED = ("family", "detector", "glitch")
 DRAWN_SIGNALS, DRAWN_OTHERS = 3, 2
 
 
 def _inputs(dataset: StoredDataset) -> dict[str, list[int]]:
-    schema = pq.read_schema(dataset.paths("train")[0])
+    schema = pq.read_schema(local_copy(dataset.paths("train")[0]))
     return {
         field.name: field.type.shape for field in schema if isinstance(field.type, pa.FixedShapeTensorType)
     }
@@ -28,9 +29,8 @@ def facts(dataset: StoredDataset) -> dict[str, Any]:
     counts = {name: Counter[str]() for name in COUNTED}
     for shard in dataset.shards:
         rows[shard["split"]] += shard["rows"]
-        table = pq.ParquetFile(dataset.folder / shard["name"]).read(COUNTED)
-        for name, own in counts.items():
-            own.update({each["values"]: each["counts"] for each in table[name].value_counts().to_pylist()})
+        for name, values in read_columns(dataset.folder / shard["name"], COUNTED).items():
+            counts[name].update(values)
     return (
         {"id": dataset.id, "task": manifest["recipe"]["task"], "rows": dict(rows), "inputs": _inputs(dataset)}
         | {f"rows_by_{name}": dict(own.most_common()) for name, own in counts.items()}

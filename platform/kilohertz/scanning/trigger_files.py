@@ -7,7 +7,7 @@ from typing import Any
 import h5py
 
 from kilohertz.arrays import Columns
-from kilohertz.storage import atomic
+from kilohertz.storage.files import atomic
 
 FORMAT_VERSION = 1
 SUFFIXES = (".hdf5", ".hdf", ".h5", ".csv")

@@ -1,25 +1,28 @@
 """Bundles as MLflow models."""
 
-import tempfile
 from pathlib import Path
 
 import mlflow
 from mlflow.exceptions import MlflowException
 
 from kilohertz.errors import InputError
+from kilohertz.storage.cache import local_folder
+from kilohertz.storage.places import Place
 from kilohertz.tracking.runs import Run
 from kilohertz.version import __version__
 
 ARTIFACT = "model"
 
 
-def log_model(run: Run, bundle: Path, loader_module: str) -> str:
-    """Log a model that `mlflow.pyfunc.load_model` opens through `loader_module`, and return its URI."""
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch) / ARTIFACT
-        requirements = [f"kilohertz=={__version__}"]
-        mlflow.pyfunc.save_model(folder, loader_module, data_path=str(bundle), pip_requirements=requirements)
-        run.log_files(folder, ARTIFACT)
+def log_model(run: Run, bundle: Place, loader_module: str) -> None:
+    """Log a model that `mlflow.pyfunc.load_model` opens through `loader_module`."""
+    folder, data = run.scratch / ARTIFACT, local_folder(bundle, run.scratch / "fetched" / bundle.name)
+    requirements = [f"kilohertz=={__version__}"]
+    mlflow.pyfunc.save_model(folder, loader_module, data_path=str(data), pip_requirements=requirements)
+    run.log_files(folder, ARTIFACT)
+
+
+def model_uri_of(run: Run) -> str:
     return f"runs:/{run.id}/{ARTIFACT}"
 
 

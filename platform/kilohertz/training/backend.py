@@ -1,16 +1,33 @@
 """What the shared code needs from a deep-learning framework."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Protocol, cast
 
-from kilohertz.arrays import Array, Columns
+from kilohertz.arrays import Array, Columns, row_count, take
 from kilohertz.config.fitting import Training
 from kilohertz.errors import InputError
 from kilohertz.task import Recipe
 
 Weights = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Team:
+    """This worker's place among those that share a fit. All draw the same batches."""
+
+    rank: int = 0
+    size: int = 1
+
+    def part_of(self, batch: Columns) -> tuple[Columns, float]:
+        """This worker's rows, and their share. With none left for it, it takes one that weighs nothing."""
+        rows = row_count(batch)
+        if self.rank >= rows:
+            return take(batch, slice(1)), 0.0
+        own = take(batch, slice(self.rank, None, self.size))
+        return own, row_count(own) / rows
 
 
 class Learner(Protocol):
@@ -23,7 +40,10 @@ class Learner(Protocol):
         """Fix dropout's draws, so that a resumed fit equals an undisturbed one."""
 
     def step(self, batch: Columns, learning_rate: float) -> float:
-        """Train on one batch, and return its mean loss."""
+        """Train on the team's batch, and return its mean loss."""
+
+    def total(self, values: Array) -> Array:
+        """The sum over the team, all of whom must ask."""
 
     def assess(self, batch: Columns) -> tuple[float, Array]:
         """The mean loss and the outputs, without training."""
@@ -38,7 +58,7 @@ class Learner(Protocol):
 class Backend(Protocol):
     def use_threads(self, threads: int) -> None: ...
 
-    def make_learner(self, recipe: Recipe, training: Training, seed: int) -> Learner: ...
+    def make_learner(self, recipe: Recipe, training: Training, seed: int, team: Team) -> Learner: ...
 
     def make_ensemble(self, recipe: Recipe, members: list[Weights]) -> Callable[[Columns], Array]:
         """A function from features to outputs [member, row, output]."""

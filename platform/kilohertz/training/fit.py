@@ -1,15 +1,15 @@
 """One fit, and the files that record it."""
 
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file
+from safetensors.numpy import load
 
 from kilohertz.config.fitting import Training
 from kilohertz.datasets.manifest import StoredDataset
 from kilohertz.datasets.reader import Fold, Selection
-from kilohertz.storage import read_versioned, write_json
+from kilohertz.storage.places import Place
+from kilohertz.storage.records import read_versioned, write_json
 from kilohertz.task import Recipe
 from kilohertz.training.backend import Weights
 
@@ -72,11 +72,11 @@ class Fit:
     training: Training
     seed: int
     dataset: StoredDataset
-    folder: Path
+    folder: Place
     fold: Fold | None = None
 
     @property
-    def weights_path(self) -> Path:
+    def weights_path(self) -> Place:
         return self.folder / "best.safetensors"
 
     def selections(self) -> tuple[Selection, Selection]:
@@ -88,7 +88,7 @@ class Fit:
 
     def history(self) -> History:
         path = self.folder / "history.json"
-        if not path.exists():
+        if not path.is_file():
             return History(self.training.monitor)
         record = read_versioned(path, FORMAT_VERSION)
         # JSON holds null where a diverged epoch has NaN.
@@ -105,4 +105,4 @@ class Fit:
         )
 
     def best_weights(self) -> Weights:
-        return load_file(self.weights_path)
+        return load(self.weights_path.read_bytes())

@@ -10,7 +10,7 @@ import numpy as np
 from kilohertz.arrays import Array, Columns
 from kilohertz.config.fitting import MOMENTUM_MEANS, Training
 from kilohertz.task import Recipe
-from kilohertz.training.backend import Weights
+from kilohertz.training.backend import Team, Weights
 
 # Both libraries read these when they are imported.
 os.environ["KERAS_BACKEND"] = "tensorflow"
@@ -42,6 +42,13 @@ def _assign(variables: list[Any], values: Weights) -> None:
         variable.assign(values[str(index)])
 
 
+def _share_batch_statistics(layer: Any, shared: bool) -> None:
+    if isinstance(layer, keras.layers.BatchNormalization):
+        layer.synchronized = shared
+    for inner in getattr(layer, "layers", ()):
+        _share_batch_statistics(inner, shared)
+
+
 def make_optimizer(training: Training) -> Any:
     options = {"learning_rate": training.learning_rate, "global_clipnorm": training.clip_norm}
     options["weight_decay"] = training.weight_decay or None
@@ -53,15 +60,35 @@ def make_optimizer(training: Training) -> Any:
     return type(keras.optimizers.get(name))(**options)
 
 
+def has_fast_bfloat16() -> bool:
+    devices = map(tf.config.experimental.get_device_details, tf.config.list_physical_devices("GPU"))
+    return any(each.get("compute_capability", (0, 0)) >= (8, 0) for each in devices)
+
+
 class KerasLearner:
-    def __init__(self, recipe: Recipe, training: Training, seed: int) -> None:
+    """Each worker has a plain model, and the strategy only sums.
+
+    In the strategy's scope Keras would clip gradients before summing them, and `fit` fails there.
+    """
+
+    def __init__(self, recipe: Recipe, training: Training, seed: int, team: Team) -> None:
         keras.backend.clear_session()
+        self._team = team
+        self._strategy = (
+            tf.distribute.MultiWorkerMirroredStrategy() if team.size > 1 else tf.distribute.get_strategy()
+        )
         self.reseed(seed)
+        mixed = recipe.model.large and has_fast_bfloat16()
+        keras.config.set_dtype_policy("mixed_bfloat16" if mixed else "float32")
         self._model = recipe.model.build()
-        self._model.compile(make_optimizer(training), self._loss)
-        self._model.optimizer.build(self._model.trainable_variables)
+        keras.config.set_dtype_policy("float32")
+        _share_batch_statistics(self._model, team.size > 1)
+        self._optimizer = make_optimizer(training)
+        self._optimizer.build(self._model.trainable_variables)
         self._inner_edges = recipe.model.edges[1:-1]
         self._target = recipe.quantity.key()
+        compiled = team.size == 1 and bool(tf.config.list_physical_devices("GPU"))
+        self._update = tf.function(self._updated, jit_compile=compiled)
 
     @property
     def parameters(self) -> int:
@@ -78,9 +105,28 @@ class KerasLearner:
         return np.digitize(batch[self._target], self._inner_edges)
 
     def step(self, batch: Columns, learning_rate: float) -> float:
-        self._model.optimizer.learning_rate = learning_rate
-        self._model.reset_metrics()  # or the loss would be a running mean
-        return float(self._model.train_on_batch(_inputs(self._model, batch), self._cells(batch)))
+        self._optimizer.learning_rate = learning_rate
+        own, share = self._team.part_of(batch)
+        return float(self._update(_inputs(self._model, own), self._cells(own), np.array(share, np.float32)))
+
+    def _updated(self, inputs: Any, cells: Any, share: Any) -> Any:
+        variables = self._model.trainable_variables
+
+        def loss_and_gradients() -> list[Any]:
+            with tf.GradientTape() as tape:
+                loss = share * self._loss(cells, self._model(inputs, training=True))
+            return [loss, *tape.gradient(loss, variables)]
+
+        loss, *gradients = self._summed(loss_and_gradients)
+        self._optimizer.apply(gradients, variables)
+        return loss
+
+    def _summed(self, own: Callable[[], Any]) -> Any:
+        summed = self._strategy.run(lambda: tf.distribute.get_replica_context().all_reduce("SUM", own()))
+        return self._strategy.experimental_local_results(summed)[0]
+
+    def total(self, values: Array) -> Array:
+        return np.asarray(self._summed(lambda: tf.constant(values)))
 
     def assess(self, batch: Columns) -> tuple[float, Array]:
         outputs = self._model.predict_on_batch(_inputs(self._model, batch))
@@ -90,11 +136,11 @@ class KerasLearner:
         return _numbered(self._model.weights)
 
     def optimizer_state(self) -> Weights:
-        return _numbered(self._model.optimizer.variables)
+        return _numbered(self._optimizer.variables)
 
     def restore(self, weights: Weights, optimizer_state: Weights) -> None:
         _assign(self._model.weights, weights)
-        _assign(self._model.optimizer.variables, optimizer_state)
+        _assign(self._optimizer.variables, optimizer_state)
 
 
 make_learner = KerasLearner

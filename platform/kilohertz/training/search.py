@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ from kilohertz.config.fitting import Training
 from kilohertz.datasets.manifest import StoredDataset
 from kilohertz.datasets.reader import Fold
 from kilohertz.errors import RunError
-from kilohertz.storage import fingerprint
+from kilohertz.storage.places import Place
+from kilohertz.storage.records import fingerprint
 from kilohertz.task import Recipe
 from kilohertz.training.fit import Fit
 
@@ -28,7 +28,7 @@ class Candidate:
     fits: list[Fit]
 
     @classmethod
-    def plan(cls, recipe: Recipe, training: Training, dataset: StoredDataset, folder: Path) -> "Candidate":
+    def plan(cls, recipe: Recipe, training: Training, dataset: StoredDataset, folder: Place) -> "Candidate":
         own, folds = folder / fingerprint(training.model_dump(mode="json")), recipe.search.folds
         fits = [
             Fit(recipe, training, recipe.seed + index, dataset, own / f"fold-{index}", Fold(index, folds))
@@ -56,7 +56,7 @@ class AdaptiveSpace:
 
     recipe: Recipe
     dataset: StoredDataset
-    folder: Path
+    folder: Place
 
     @property
     def axes(self) -> dict[str, list[Any]]:

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.parallel import DistributedDataParallel
 
 from kilohertz.arrays import Array, Columns
 from kilohertz.config.fitting import MOMENTUM_MEANS, Training
 from kilohertz.task import Recipe
-from kilohertz.training.backend import Weights
+from kilohertz.training.backend import Team, Weights
 from kilohertz.training.torch_network import Network, Tensors
 
 OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
@@ -33,6 +34,10 @@ def _device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def has_fast_bfloat16() -> bool:
+    return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
 def _to_tensors(columns: Columns, device: torch.device) -> Tensors:
     return {name: torch.tensor(values).to(device).float() for name, values in columns.items()}
 
@@ -54,10 +59,13 @@ def make_optimizer(network: torch.nn.Module, training: Training) -> torch.optim.
 
 
 class TorchLearner:
-    def __init__(self, recipe: Recipe, training: Training, seed: int) -> None:
+    def __init__(self, recipe: Recipe, training: Training, seed: int, team: Team) -> None:
         self.reseed(seed)
         self._device = _device()
         self._network: Network = recipe.model.build().to(self._device)
+        self._network.mixed_precision = recipe.model.large and has_fast_bfloat16()
+        self._team = team
+        self._in_step = DistributedDataParallel(self._network) if team.size > 1 else self._network
         self._optimizer = make_optimizer(self._network, training)
         self._training = training
         self._target = recipe.quantity.key()
@@ -69,16 +77,17 @@ class TorchLearner:
     def reseed(self, seed: int) -> None:
         torch.manual_seed(seed)
 
-    def _run(self, batch: Columns) -> tuple[torch.Tensor, torch.Tensor]:
+    def _run(self, network: torch.nn.Module, batch: Columns) -> tuple[torch.Tensor, torch.Tensor]:
         tensors = _to_tensors(batch, self._device)
-        outputs = self._network(self._network.front_end(tensors))
+        outputs = network(self._network.front_end(tensors))
         return self._network.loss(outputs, tensors[self._target], tensors), outputs
 
     def step(self, batch: Columns, learning_rate: float) -> float:
         self._network.train()
         self._optimizer.zero_grad()
-        loss = self._run(batch)[0]
-        loss.backward()
+        own, share = self._team.part_of(batch)
+        loss = self._run(self._in_step, own)[0]
+        loss.backward(torch.full_like(loss, share * self._team.size))  # the team's gradients are averaged
         (group,) = self._optimizer.param_groups
         if self._training.clip_norm:
             torch.nn.utils.clip_grad_norm_(group["params"], self._training.clip_norm, foreach=True)
@@ -87,12 +96,19 @@ class TorchLearner:
                 parameter.data.mul_(1 - learning_rate * self._training.weight_decay)
         group["lr"] = learning_rate
         self._optimizer.step()
-        return loss.item()
+        return float(self.total(np.array([share * loss.item()]))[0])
+
+    def total(self, values: Array) -> Array:
+        if self._team.size == 1:
+            return values
+        summed = torch.tensor(values, device=self._device)
+        torch.distributed.all_reduce(summed)
+        return summed.numpy(force=True)
 
     def assess(self, batch: Columns) -> tuple[float, Array]:
         self._network.eval()
         with torch.no_grad():
-            loss, outputs = self._run(batch)
+            loss, outputs = self._run(self._network, batch)
         return loss.item(), outputs.numpy(force=True)
 
     def weights(self) -> Weights:

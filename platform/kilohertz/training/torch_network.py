@@ -15,6 +15,7 @@ class Network(nn.Module):
     """By default it gives each cell's log odds against no signal, and learns by one cross-entropy."""
 
     dropout_passes = 0  # if set, prediction keeps dropout on for this many passes
+    mixed_precision = False  # set while a large model trains on a device that gains by it
 
     def __init__(self, edges: Array) -> None:
         super().__init__()
@@ -24,6 +25,10 @@ class Network(nn.Module):
     def front_end(self, features: Tensors) -> Any:
         """Fixed processing ahead of `forward`. An ensemble runs it once for all members."""
         return features
+
+    def reduced_precision(self, inputs: Tensor) -> torch.autocast:
+        """A large network's `forward` wraps in this the layers that can bear bfloat16."""
+        return torch.autocast(inputs.device.type, torch.bfloat16, self.mixed_precision)
 
     def loss(self, outputs: Tensor, target: Tensor, batch: Tensors) -> Tensor:
         """`target` is NaN without a signal. A label is shared between the two nearest cells."""

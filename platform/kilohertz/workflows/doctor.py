@@ -5,10 +5,11 @@ import platform
 import shutil
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
-from urllib.parse import urlsplit
 
 from kilohertz.config.site import Site
 from kilohertz.errors import InputError
+from kilohertz.storage.cache import cache_folder
+from kilohertz.storage.places import Uri
 from kilohertz.tasks.registry import BUNDLED
 from kilohertz.version import __version__
 from kilohertz.workflows.models import load_model
@@ -42,7 +43,8 @@ class Checkup:
 def doctor(site: Site) -> Checkup:
     import torch
 
-    existing = next(folder for folder in (site.output, *site.output.parents) if folder.exists())
+    on_disk = cache_folder() if isinstance(site.output, Uri) else site.output
+    existing = next(folder for folder in (on_disk, *on_disk.parents) if folder.exists())
     problems = (
         [] if existing.is_dir() and os.access(existing, os.W_OK) else [f"{existing} is no writable folder"]
     )
@@ -58,7 +60,7 @@ def doctor(site: Site) -> Checkup:
         gpus=[torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())],
         output=str(site.output),
         free_gb=round(shutil.disk_usage(existing).free / 1e9, 1),
-        tracking_uri=_without_password(site.mlflow_uri),
+        tracking_uri=site.shown_mlflow_uri,
         ray_address=os.environ.get("RAY_ADDRESS", "local"),
         problems=problems,
     )
@@ -69,9 +71,3 @@ def _installed(name: str) -> str | None:
         return version(name)
     except PackageNotFoundError:
         return None
-
-
-def _without_password(uri: str) -> str:
-    """People paste this report into bug reports."""
-    password = urlsplit(uri).password
-    return uri.replace(f":{password}@", ":***@") if password else uri

@@ -11,10 +11,13 @@ from kilohertz.datasets.plan import CONTENT_SECTIONS, make_plan
 from kilohertz.errors import InputError
 from kilohertz.evaluation.report import REPORT, write_report
 from kilohertz.inference.model import Model
-from kilohertz.storage import exclusive, fingerprint
+from kilohertz.storage.files import require_writable
+from kilohertz.storage.locks import exclusive
+from kilohertz.storage.places import Place
+from kilohertz.storage.records import fingerprint
 from kilohertz.task import Recipe
 from kilohertz.tasks.registry import parse_recipe
-from kilohertz.tracking.runs import Run
+from kilohertz.tracking.runs import open_run
 from kilohertz.workflows.generation import task_label
 
 CHANGEABLE = (CONTENT_SECTIONS - {"task"}) | {"evaluation"}
@@ -22,7 +25,7 @@ CHANGEABLE = (CONTENT_SECTIONS - {"task"}) | {"evaluation"}
 
 @dataclass(frozen=True)
 class Evaluated:
-    report: Path
+    report: Place
     tracking_uri: str
     run_id: str
     metrics: dict[str, float | None]
@@ -38,6 +41,7 @@ def evaluate(
     rows_of: Recipe | None = None,
     overrides: Mapping[str, Any] | None = None,
 ) -> Evaluated:
+    require_writable(site.output)
     recipe = _recipe_of_rows(model, noise, waveforms, rows_of, overrides or {})
     plan = make_plan(recipe, whole_noise=bool(noise), whole_catalogues=bool(waveforms))
     if recipe.dataset.detectors == "together" and plan.detectors != model.provenance["detectors"]:
@@ -45,12 +49,11 @@ def evaluate(
     settings = recipe.model_dump(mode="json", include=CHANGEABLE)
     identity = fingerprint([settings, plan.id, model.provenance, bool(noise), bool(waveforms)])
     folder = site.output / "evaluations" / f"{task_label(recipe)}-evaluation-{identity}"
-    with exclusive(folder), Run.open(site, task_label(recipe), folder.name) as run:
-        run.log_parameters(settings)
+    with exclusive(folder), open_run(site, task_label(recipe), folder.name, settings) as run:
         summary = write_report(model, plan, folder / "report")
         run.log_metrics(summary["metrics"])
         run.log_files(folder / "report", "report")
-    return Evaluated(folder / "report" / REPORT, site.mlflow_uri, run.id, **summary)
+    return Evaluated(folder / "report" / REPORT, site.shown_mlflow_uri, run.id, **summary)
 
 
 def _recipe_of_rows(

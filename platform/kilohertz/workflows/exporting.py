@@ -8,7 +8,8 @@ from kilohertz.datasets.manifest import StoredDataset
 from kilohertz.errors import InputError
 from kilohertz.exporting.hdf5 import write_hdf5
 from kilohertz.exporting.onnx_files import write_onnx
-from kilohertz.storage import require_new
+from kilohertz.storage.files import require_new
+from kilohertz.storage.places import place_of
 from kilohertz.workflows.models import load_model
 from kilohertz.workflows.targets import kind_of
 
@@ -23,7 +24,7 @@ def export(source: str | Path, out: Path, site: Site | None) -> Exported:
     kind = kind_of(source)
     if kind == "dataset":
         require_new(out, ".hdf5", ".h5")
-        write_hdf5(StoredDataset.open(Path(source).expanduser()), out)
+        write_hdf5(StoredDataset.open(place_of(source)), out)
     elif kind == "model":
         require_new(out, ".onnx")
         write_onnx(load_model(source, site), out)

@@ -6,17 +6,20 @@ import time
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from kilohertz.cluster.mapping import spread
 from kilohertz.cluster.session import Session
+from kilohertz.config.rows import STORED_SPLITS
 from kilohertz.config.site import Site
 from kilohertz.datasets.manifest import MANIFEST, StoredDataset, write_manifest
 from kilohertz.datasets.plan import Plan, make_plan
-from kilohertz.datasets.shards import Shard, is_whole, plan_shards, shard_table, write_shard
+from kilohertz.datasets.shards import Shard, plan_shards, shard_table, write_shard
 from kilohertz.errors import InputError
-from kilohertz.storage import exclusive
+from kilohertz.storage.locks import exclusive
+from kilohertz.storage.places import Place, sizes_under
 from kilohertz.task import Recipe
 
 log = logging.getLogger(__name__)
@@ -28,7 +31,7 @@ PROGRESS_INTERVAL_S = 3
 
 @dataclass(frozen=True)
 class Generated:
-    dataset: Path
+    dataset: Place
     rows: int
     splits: dict[str, int]
     size_bytes: int  # an estimate in a dry run
@@ -45,27 +48,26 @@ def task_label(recipe: Recipe) -> str:
     return recipe.task.rpartition(":")[2].lower()
 
 
-def dataset_folder(plan: Plan, site: Site) -> Path:
+def dataset_folder(plan: Plan, site: Site) -> Place:
     return site.output / "datasets" / f"{task_label(plan.recipe)}-{plan.id}"
 
 
 def generate(recipe: Recipe, site: Site, *, dry_run: bool = False) -> Generated:
-    plan = make_plan(recipe)
     splits = {str(split): rows for split, rows in recipe.dataset.rows.items()}
-    rows = sum(splits.values())
     if dry_run:
+        plan, rows = make_plan(recipe), sum(splits.values())
         cost = measure_cost(plan)
-        return Generated(
-            dataset_folder(plan, site),
-            rows,
-            splits,
-            round(rows * cost.bytes_per_row),
-            rows * cost.seconds_per_row,
-        )
-    with Session(site) as session:
-        dataset = ensure_dataset(plan, session)
-    size = sum(path.stat().st_size for path in dataset.paths(*recipe.dataset.rows))
-    return Generated(dataset.folder, dataset.rows, splits, size)
+        size = round(rows * cost.bytes_per_row)
+        return Generated(dataset_folder(plan, site), rows, splits, size, rows * cost.seconds_per_row)
+    with Session(site, recipe) as session:
+        dataset = ensure_dataset(plan_for(recipe, session), session)
+    return Generated(dataset.folder, dataset.rows, splits, sum(shard["bytes"] for shard in dataset.shards))
+
+
+def plan_for(recipe: Recipe, session: Session) -> Plan:
+    """A plan that the session's workers can carry out."""
+    session.require_output()
+    return make_plan(recipe, inputs=session.inputs_folder)
 
 
 def measure_cost(plan: Plan) -> Cost:
@@ -79,27 +81,31 @@ def measure_cost(plan: Plan) -> Cost:
 def ensure_dataset(plan: Plan, session: Session) -> StoredDataset:
     folder = dataset_folder(plan, session.site)
     with exclusive(folder):
-        if (folder / MANIFEST).exists():
+        if (folder / MANIFEST).is_file():
             stored = StoredDataset.open(folder)
-            if not (damaged := stored.damaged()):
+            # S3 guards its objects' content, and checking would download them all.
+            if not (damaged := stored.damaged(by_checksum=isinstance(folder, Path))):
                 log.info("Reusing the %s rows in %s", f"{stored.rows:,}", folder)
                 return stored
             log.info("%d shards are damaged or missing, and will be made again", len(damaged))
-            for path in [*damaged, folder / MANIFEST]:
+            for path in [folder / MANIFEST, *damaged]:
                 path.unlink(missing_ok=True)
         cost, total = measure_cost(plan), sum(plan.recipe.dataset.rows.values())
-        on_disk = sum(path.stat().st_size for path in folder.glob("*/*"))
-        _require_room(total * cost.bytes_per_row - on_disk, folder)
+        present = {
+            place: size for split in STORED_SPLITS for place, size in sizes_under(folder / split).items()
+        }
+        if isinstance(folder, Path):
+            _require_room(total * cost.bytes_per_row - sum(present.values()), folder)
         shard_rows = session.site.shard_rows or round(
             min(SHARD_BYTES / cost.bytes_per_row, total / FEWEST_SHARDS), -2
         )
         shards = plan_shards(plan, int(shard_rows))
-        whole = {folder / shard.name for shard in shards if is_whole(shard, folder)}
-        for leftover in set(folder.glob("*/*")) - whole:  # partial files, and shards of another size
-            leftover.unlink()
+        planned = {folder / shard.name: shard for shard in shards}
+        for leftover in present.keys() - planned.keys():  # partial files, and shards of another size
+            leftover.unlink(missing_ok=True)
         _warn_of_reused_noise(plan)
-        _write(plan, [shard for shard in shards if folder / shard.name not in whole], cost, folder, session)
-        return write_manifest(plan, shards, folder)
+        missing = {shard for place, shard in planned.items() if place not in present}
+        return write_manifest(plan, _write(plan, shards, missing, cost, folder, session), folder)
 
 
 def _require_room(size: float, folder: Path) -> None:
@@ -118,12 +124,12 @@ def _warn_of_reused_noise(plan: Plan) -> None:
         )
 
 
-def _write(plan: Plan, shards: list[Shard], cost: Cost, folder: Path, session: Session) -> None:
-    if not shards:
-        return
-    rows = sum(shard.rows for shard in shards)
-    size = rows * cost.bytes_per_row
-    cpus = session.start().cpus
+def _write(
+    plan: Plan, shards: list[Shard], missing: set[Shard], cost: Cost, folder: Place, session: Session
+) -> list[dict[str, Any]]:
+    """The manifest's entries. Workers get the shards that exist too, to check them."""
+    rows = sum(shard.rows for shard in missing)
+    size, cpus = rows * cost.bytes_per_row, min(session.cpus, len(shards))
     log.info(
         "Generating %s rows: about %.0f MB, and %.0f s on %d core%s",
         f"{rows:,}",
@@ -133,9 +139,12 @@ def _write(plan: Plan, shards: list[Shard], cost: Cost, folder: Path, session: S
         "s" * (cpus > 1),
     )
     started = last_shown = time.monotonic()
-    done = 0
+    done, entries = 0, {}
     # Workers write under fixed names. Ray's `write_parquet` picks random ones, so a rerun would double rows.
-    for index, _ in spread(session, partial(write_shard, plan, folder=folder), shards):
+    for index, entry in spread(session, partial(write_shard, plan, folder=folder), shards):
+        entries[index] = entry
+        if shards[index] not in missing:
+            continue
         done, now = done + shards[index].rows, time.monotonic()
         if now - last_shown > PROGRESS_INTERVAL_S or done == rows:
             rate, last_shown = done / (now - started), now
@@ -146,3 +155,4 @@ def _write(plan: Plan, shards: list[Shard], cost: Cost, folder: Path, session: S
                 f"{rate:,.0f}",
                 (rows - done) / rate,
             )
+    return [entries[index] for index in range(len(shards))]

@@ -17,7 +17,8 @@ from kilohertz.detector.strain_files import Stated, recordings_of
 from kilohertz.errors import InputError
 from kilohertz.inference.picture import FORMATS, save_figure
 from kilohertz.inspection import datasets, models, strain, waveforms
-from kilohertz.storage import require_new
+from kilohertz.storage.files import require_new
+from kilohertz.storage.places import Place, place_of
 from kilohertz.workflows.models import load_model
 from kilohertz.workflows.recipes import load_recipe
 from kilohertz.workflows.targets import kind_of
@@ -41,8 +42,8 @@ def inspect(targets: Sequence[str | Path], plot: Path | None, stated: Stated, si
     (kind,), first = kinds, targets[0]
     describe: dict[str, Callable[[], Described]] = {
         "strain": lambda: _strain(targets, stated),
-        "waveforms": lambda: _waveforms(Path(first).expanduser()),
-        "dataset": lambda: _dataset(Path(first).expanduser()),
+        "waveforms": lambda: _waveforms(place_of(first)),
+        "dataset": lambda: _dataset(place_of(first)),
         "model": lambda: _model(first, site),
     }
     items, draw = describe[kind]()
@@ -56,7 +57,7 @@ def _strain(paths: Sequence[str | Path], stated: Stated) -> Described:
     return [strain.facts(each) for each in surveys], lambda: strain.picture(surveys)
 
 
-def _waveforms(path: Path) -> Described:
+def _waveforms(path: Place) -> Described:
     catalogue = validate(Catalogue, read_document(path), path)
     task = "postmerger" if "format" in catalogue.defaults | catalogue.waveforms[0] else "supernova"
     recipe = load_recipe(f"{task}/full", {"dataset.catalogues": [str(path)]})
@@ -64,7 +65,7 @@ def _waveforms(path: Path) -> Described:
     return waveforms.facts(loaded, recipe), lambda: waveforms.picture(loaded, recipe)
 
 
-def _dataset(folder: Path) -> Described:
+def _dataset(folder: Place) -> Described:
     dataset = StoredDataset.open(folder)
     return [datasets.facts(dataset)], lambda: datasets.picture(dataset)
 

@@ -8,6 +8,7 @@ from typing import Any
 from kilohertz.config.site import Site
 from kilohertz.inference.bundle import load_bundle
 from kilohertz.inference.model import Model
+from kilohertz.storage.places import place_of
 from kilohertz.tasks.registry import BUNDLED, parse_recipe
 
 SHIPPED = Path(__file__).parents[1] / "models"
@@ -18,11 +19,13 @@ def load_model(model: str | Path, site: Site | None = None) -> Model:
     """A task's shipped model, a bundle folder, or a URI in MLFLOW_TRACKING_URI or the site's store."""
     if str(model).startswith(MLFLOW_SCHEMES):
         from kilohertz.tracking.models import download_bundle
+        from kilohertz.tracking.store import refresh
 
-        tracking_uri = site.mlflow_uri if site else os.environ.get("MLFLOW_TRACKING_URI") or Site().mlflow_uri
+        site = site or Site(tracking_uri=os.environ.get("MLFLOW_TRACKING_URI"))
+        refresh(site)
         with tempfile.TemporaryDirectory() as scratch:
-            return load_bundle(download_bundle(str(model), tracking_uri, Path(scratch)), parse_recipe)
-    return load_bundle(SHIPPED / model if model in BUNDLED else Path(model).expanduser(), parse_recipe)
+            return load_bundle(download_bundle(str(model), site.mlflow_uri, Path(scratch)), parse_recipe)
+    return load_bundle(SHIPPED / model if model in BUNDLED else place_of(model), parse_recipe)
 
 
 class ServedModel:

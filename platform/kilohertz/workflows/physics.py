@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kilohertz.errors import InputError
-from kilohertz.storage import read_json
+from kilohertz.storage.records import read_json
 from kilohertz.tasks.postmerger.radius import EDGES_KM, Merger, Radius, stack
 from kilohertz.tasks.supernova.surface_gravity import SurfaceGravity, along_ridge
 

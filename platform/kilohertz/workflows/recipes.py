@@ -7,6 +7,7 @@ from typing import Any
 from kilohertz.config.documents import Document, merge, override, read_document
 from kilohertz.config.strict import nearest
 from kilohertz.errors import InputError
+from kilohertz.storage.places import Place, place_of
 from kilohertz.task import Recipe
 from kilohertz.tasks.registry import BUNDLED, parse_recipe
 
@@ -22,9 +23,9 @@ def load_recipe(name: str | Path, overrides: Mapping[str, Any] | None = None) ->
     return parse_recipe(override(_read(str(name), Path(), ()), overrides or {}), name)
 
 
-def _read(name: str, folder: Path, extending: tuple[Path, ...]) -> Document:
+def _read(name: str, folder: Place, extending: tuple[Place, ...]) -> Document:
     bundled = bundled_recipes()
-    path = bundled.get(name, folder / Path(name).expanduser()).resolve()
+    path = bundled.get(name, place_of(name, folder)).resolve()
     if not path.is_file():
         raise InputError(
             f"{name} is neither a file nor a bundled recipe; the nearest is {nearest(name, bundled)}"

@@ -25,7 +25,7 @@ from kilohertz.inference.model import Model
 from kilohertz.scanning.chunks import Chunk, Scanned, plan_chunks, scan_chunk
 from kilohertz.scanning.ranking import Ranked, Track, rank
 from kilohertz.scanning.trigger_files import SUFFIXES, write_triggers
-from kilohertz.storage import require_new
+from kilohertz.storage.files import require_new
 from kilohertz.task import Recipe
 
 log = logging.getLogger(__name__)
@@ -89,7 +89,7 @@ def scan(
 def _scan_all(ensemble: Ensemble, chunks: list[Chunk], site: Site) -> list[Scanned]:
     groups = [chunks[at : at + CHUNKS_PER_TASK] for at in range(0, len(chunks), CHUNKS_PER_TASK)]
     finished: dict[int, list[Scanned]] = {}
-    with Session(site) as session:
+    with Session(site, ensemble.recipe) as session:
         results: Iterator[tuple[int, list[Scanned]]]
         if len(chunks) >= SPREAD_FROM_CHUNKS and (site.cpus or os.cpu_count() or 1) > 1:
             unbuilt = Ensemble(ensemble.recipe, ensemble.members)  # built networks do not travel

@@ -2,39 +2,41 @@
 
 import logging
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 from kilohertz.cluster.session import Session
 from kilohertz.config.documents import to_yaml
 from kilohertz.config.site import Site
-from kilohertz.datasets.plan import Plan, make_plan
+from kilohertz.datasets.plan import Plan
 from kilohertz.errors import RunError
 from kilohertz.evaluation.report import REPORT, write_report
 from kilohertz.inference.background import calibrate
 from kilohertz.inference.bundle import RECORD, save_bundle
 from kilohertz.inference.ensemble import Ensemble
 from kilohertz.inference.model import Model
-from kilohertz.storage import exclusive, fingerprint, write_text
+from kilohertz.storage.files import write_text
+from kilohertz.storage.locks import exclusive
+from kilohertz.storage.places import Place
+from kilohertz.storage.records import fingerprint
 from kilohertz.task import Recipe
-from kilohertz.tracking.models import log_model
-from kilohertz.tracking.runs import Run
+from kilohertz.tracking.models import log_model, model_uri_of
+from kilohertz.tracking.runs import Run, open_run
 from kilohertz.training.backend import load_backend, require_framework
 from kilohertz.training.fit import Fit
 from kilohertz.version import __version__
 from kilohertz.workflows import models
 from kilohertz.workflows.fitting import complete
-from kilohertz.workflows.generation import ensure_dataset, task_label
+from kilohertz.workflows.generation import ensure_dataset, plan_for, task_label
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Trained:
-    model: Path
+    model: Place
     model_uri: str
-    report: Path
-    dataset: Path
+    report: Place
+    dataset: Place
     tracking_uri: str
     run_id: str
     parameters: int  # of each member
@@ -45,35 +47,39 @@ class Trained:
 
 def train(recipe: Recipe, site: Site) -> Trained:
     require_framework(recipe)
-    plan = make_plan(recipe)
+    with Session(site, recipe) as session:
+        return _train(plan_for(recipe, session), session)
+
+
+def _train(plan: Plan, session: Session) -> Trained:
+    recipe, site = plan.recipe, session.site
     settings = recipe.model_dump(mode="json", exclude={"search"})
     folder = site.output / "runs" / f"{task_label(recipe)}-{fingerprint([settings, plan.id])}"
-    with exclusive(folder), Run.open(site, task_label(recipe), folder.name) as run:
+    with exclusive(folder), open_run(site, task_label(recipe), folder.name, settings) as run:
         write_text(folder / "recipe.yaml", to_yaml(recipe.model_dump(mode="json")))
-        run.log_parameters(settings)
-        with Session(site) as session:
-            dataset = ensure_dataset(plan, session)
-            run.log_dataset(dataset)
-            fits = [
-                Fit(recipe, recipe.training, seed, dataset, folder / f"seed-{seed}")
-                for seed in recipe.ensemble.seeds
-            ]
-            _fit_members(fits, session, run)
-        if site.cpus:
+        dataset = ensure_dataset(plan, session)
+        run.log_dataset(dataset)
+        fits = [
+            Fit(recipe, recipe.training, seed, dataset, folder / f"seed-{seed}")
+            for seed in recipe.ensemble.seeds
+        ]
+        _fit_members(fits, session, run)
+        session.close()
+        if site.cpus and session.is_private:
             load_backend(recipe).use_threads(site.cpus)
-        if not (folder / "model" / RECORD).exists():
+        if not (folder / "model" / RECORD).is_file():
             save_bundle(_assemble(fits, plan), folder / "model")
         model = models.load_model(folder / "model")
-        model_uri = log_model(run, folder / "model", models.__name__)
+        log_model(run, folder / "model", models.__name__)
         summary = write_report(model, plan, folder / "report")
         run.log_metrics(summary["metrics"])
         run.log_files(folder / "report", "report")
     return Trained(
         model=folder / "model",
-        model_uri=model_uri,
+        model_uri=model_uri_of(run),
         report=folder / "report" / REPORT,
         dataset=dataset.folder,
-        tracking_uri=site.mlflow_uri,
+        tracking_uri=site.shown_mlflow_uri,
         run_id=run.id,
         parameters=model.provenance["parameters"],
         **summary,

@@ -4,28 +4,31 @@ import csv
 import logging
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow.parquet as pq
 
+from kilohertz.arrays import concatenate
 from kilohertz.cluster.session import Session
 from kilohertz.config.documents import to_yaml
 from kilohertz.config.fitting import MOMENTUM_MEANS
 from kilohertz.config.site import Site
 from kilohertz.datasets.manifest import StoredDataset
-from kilohertz.datasets.plan import make_plan
+from kilohertz.datasets.plan import Plan
 from kilohertz.datasets.reader import Fold
+from kilohertz.datasets.shards import read_columns
 from kilohertz.errors import InputError
-from kilohertz.storage import atomic, exclusive, fingerprint, read_json, write_json, write_text
+from kilohertz.storage.files import atomic, write_text
+from kilohertz.storage.locks import exclusive
+from kilohertz.storage.places import Place
+from kilohertz.storage.records import fingerprint, read_json, write_json
 from kilohertz.task import Recipe
-from kilohertz.tracking.runs import Run
+from kilohertz.tracking.runs import Run, open_run
 from kilohertz.training.backend import require_framework
 from kilohertz.training.fit import Fit
 from kilohertz.training.search import AdaptiveSpace, Candidate, pick_winner
 from kilohertz.workflows.fitting import complete
-from kilohertz.workflows.generation import ensure_dataset, task_label
+from kilohertz.workflows.generation import ensure_dataset, plan_for, task_label
 
 log = logging.getLogger(__name__)
 
@@ -48,13 +51,17 @@ class StageResult:
 
 
 @dataclass(frozen=True)
-class Tuned:
+class Searched:
     best: dict[str, Any]
     momentum_means: str | None  # what `momentum` sets in the winning optimizer
     fits: int
     steps: int
     stages: list[StageResult]
-    recipe: Path
+    recipe: Place
+
+
+@dataclass(frozen=True)
+class Tuned(Searched):
     tracking_uri: str
     run_id: str
 
@@ -106,13 +113,15 @@ def tune(recipe: Recipe, site: Site) -> Tuned:
         raise InputError("search.stages is empty: list the values to try")
     require_framework(recipe)
     rows = min(recipe.dataset.train_rows, recipe.search.train_rows or recipe.dataset.train_rows)
-    plan = make_plan(
-        recipe.model_copy(update={"dataset": recipe.dataset.model_copy(update={"train_rows": rows})})
-    )
-    settings = recipe.model_dump(mode="json", exclude={"ensemble", "evaluation"})
+    reduced = recipe.model_copy(update={"dataset": recipe.dataset.model_copy(update={"train_rows": rows})})
+    with Session(site, recipe) as session:
+        return _tune(recipe, plan_for(reduced, session), session)
+
+
+def _tune(recipe: Recipe, plan: Plan, session: Session) -> Tuned:
+    site, settings = session.site, recipe.model_dump(mode="json", exclude={"ensemble", "evaluation"})
     folder = site.output / "searches" / f"{task_label(recipe)}-search-{fingerprint([settings, plan.id])}"
-    with exclusive(folder), Run.open(site, task_label(recipe), folder.name) as run, Session(site) as session:
-        run.log_parameters(settings)
+    with exclusive(folder), open_run(site, task_label(recipe), folder.name, settings) as run:
         dataset = ensure_dataset(plan, session)
         run.log_dataset(dataset)
         _require_signals_in_every_fold(dataset, recipe.search.folds)
@@ -122,31 +131,28 @@ def tune(recipe: Recipe, site: Site) -> Tuned:
             results.append(result)
             candidates += [(stage.name, each) for each in own]
             best = winner.training
-        tuned = Tuned(
+        summary = Searched(
             best={axis: getattr(best, axis) for result in results for axis in result.best},
             momentum_means=MOMENTUM_MEANS.get(best.optimizer),
             fits=sum(result.fits for result in results),
             steps=sum(result.steps for result in results),
             stages=results,
             recipe=folder / "results" / "best.yaml",
-            tracking_uri=site.mlflow_uri,
-            run_id=run.id,
         )
-        if not tuned.recipe.exists():  # the user may have edited it since
-            write_text(
-                tuned.recipe, to_yaml(recipe.model_copy(update={"training": best}).model_dump(mode="json"))
-            )
-        write_json(folder / "results" / "search.json", {"format_version": FORMAT_VERSION} | asdict(tuned))
-        _write_candidates(candidates, list(tuned.best), folder / "results" / "candidates.csv")
+        if not summary.recipe.is_file():  # the user may have edited it since
+            winning = recipe.model_copy(update={"training": best})
+            write_text(summary.recipe, to_yaml(winning.model_dump(mode="json")))
+        write_json(folder / "results" / "search.json", {"format_version": FORMAT_VERSION} | asdict(summary))
+        _write_candidates(candidates, list(summary.best), folder / "results" / "candidates.csv")
         run.log_files(folder / "results", "search")
-    return tuned
+    return Tuned(**vars(summary), tracking_uri=site.shown_mlflow_uri, run_id=run.id)
 
 
 Outcome = tuple[Stage, list[Candidate], Candidate, StageResult]
 
 
 def _staged(
-    recipe: Recipe, dataset: StoredDataset, folder: Path, session: Session, run: Run
+    recipe: Recipe, dataset: StoredDataset, folder: Place, session: Session, run: Run
 ) -> Iterator[Outcome]:
     carried = recipe.training
     for number, settings in enumerate(recipe.search.stages, 1):
@@ -164,18 +170,17 @@ def _staged(
 
 
 def _adaptive(
-    recipe: Recipe, dataset: StoredDataset, folder: Path, session: Session, run: Run
+    recipe: Recipe, dataset: StoredDataset, folder: Place, session: Session, run: Run
 ) -> Iterator[Outcome]:
     space = AdaptiveSpace(recipe, dataset, folder / "adaptive")
     stage = Stage.open("adaptive", space.axes, run)
     path = space.folder / "proposals.json"
-    record: dict[str, Any] = read_json(path) if path.exists() else {"proposals": [], "finished": False}
+    record: dict[str, Any] = read_json(path) if path.is_file() else {"proposals": [], "finished": False}
 
-    def follow(proposal: dict[str, int], fit: Fit) -> None:
+    def remember(proposal: dict[str, int]) -> None:
         if proposal not in record["proposals"]:
             record["proposals"].append(proposal)
             write_json(path, record)
-        stage.follow(fit)
 
     if not record["finished"]:
         log.info(
@@ -184,7 +189,7 @@ def _adaptive(
         session.start()
         from kilohertz.cluster.adaptive import run_adaptive
 
-        run_adaptive(session, space, list(record["proposals"]), follow)
+        run_adaptive(session, space, list(record["proposals"]), remember, stage.follow)
         write_json(path, record | {"finished": True})
     candidates = list({each.training: each for each in map(space.candidate, record["proposals"])}.values())
     for fit in (fit for candidate in candidates for fit in candidate.fits if fit.history().epochs):
@@ -193,13 +198,15 @@ def _adaptive(
 
 
 def _require_signals_in_every_fold(dataset: StoredDataset, folds: int) -> None:
-    table = pq.read_table(dataset.paths("train", "validation"), columns=["waveform_id", "is_signal"])
-    ids = table.filter(table["is_signal"])["waveform_id"].to_numpy()
+    rows = concatenate(
+        [read_columns(path, ["waveform_id", "is_signal"]) for path in dataset.paths("train", "validation")]
+    )
+    ids = rows["waveform_id"][rows["is_signal"]]
     if not all(Fold(index, folds).holds(ids).any() for index in range(folds)):
         raise InputError(f"search.folds: the rows hold too few waveforms or groups for {folds} folds")
 
 
-def _write_candidates(candidates: list[tuple[str, Candidate]], axes: list[str], path: Path) -> None:
+def _write_candidates(candidates: list[tuple[str, Candidate]], axes: list[str], path: Place) -> None:
     with atomic(path) as partial, partial.open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(

@@ -1,6 +1,6 @@
 """The post-merger models, as a recipe describes them. PyTorch loads only when one is built."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -31,6 +31,8 @@ class Spectral(Architecture):
 
 
 class PaperCnn(Architecture):
+    large: ClassVar[bool] = True
+
     kind: Literal["cnn"]
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.3
     dropout_passes: Annotated[int, Field(ge=0, le=100)] = 0

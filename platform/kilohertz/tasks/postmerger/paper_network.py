@@ -50,7 +50,9 @@ class PaperNetwork(Network):
         self.modes = nn.ModuleList(_head(2, dropout) for _ in range(MODE_HEADS))
 
     def forward(self, features: Tensors) -> Tensor:
-        encoded = self.encoder(features["spectrogram"].contiguous(memory_format=torch.channels_last))
+        spectrogram = features["spectrogram"].contiguous(memory_format=torch.channels_last)
+        with self.reduced_precision(spectrogram):  # not the heads, where bfloat16 would round to 8 Hz
+            encoded = self.encoder(spectrogram).float()
         frequency, spread = torch.stack([head(encoded) for head in self.modes], dim=2).unbind(dim=1)
         # Start mid-band, where the clamp in the loss passes gradients.
         return torch.cat(

@@ -32,6 +32,7 @@ class Compact(Architecture):
 class ResNet50(Architecture):
     framework: ClassVar[Literal["torch", "keras"]] = "keras"
     knows_no_signal: ClassVar[bool] = False
+    large: ClassVar[bool] = True
 
     kind: Literal["resnet50"]
 

@@ -17,7 +17,7 @@ def build_resnet() -> Any:
     scalograms = keras.Input((None, PIXELS, PIXELS), name="scalogram")
     channels_last = keras.layers.Permute((2, 3, 1))(scalograms)
     # One detector is repeated in all three channels, and three fill one each.
-    colours = keras.layers.Lambda(lambda x: x * np.ones(COLOURS, np.float32), (PIXELS, PIXELS, COLOURS))(
+    colours = keras.layers.Lambda(lambda x: x * keras.ops.ones(COLOURS, x.dtype), (PIXELS, PIXELS, COLOURS))(
         channels_last
     )
     body = keras.applications.ResNet50(
@@ -29,9 +29,9 @@ def build_resnet() -> Any:
         if isinstance(layer, keras.layers.BatchNormalization):
             layer.momentum = NORMALISATION_MOMENTUM
     features = body(colours)
+    logits = keras.layers.Dense(len(CLASSES), dtype="float32")(features)  # even under mixed precision
     return keras.Model(
-        {"scalogram": scalograms},
-        keras.layers.Concatenate()([keras.layers.Dense(len(CLASSES))(features), features]),
+        {"scalogram": scalograms}, keras.layers.Concatenate(dtype="float32")([logits, features])
     )
 
 
