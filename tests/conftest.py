@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -35,6 +36,17 @@ def real_data():
     if not (folder := os.environ.get("KILOHERTZ_TEST_DATA")):
         pytest.skip("KILOHERTZ_TEST_DATA does not name a folder of real strain and simulations")
     return Path(folder)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("there is no chromium on PATH")
+    with sync_playwright() as playwright:
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=chromium, args=[offline])
 
 
 @pytest.fixture(scope="session")

@@ -91,11 +91,15 @@ class Cluster:
 
     numbers = iter(range(2, 60))
 
-    def __init__(self, folder, environment, *head_options):
+    def __init__(self, folder, environment, launcher_config=None):
         self._folder = folder
         self._environment = environment | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
         self.head, self.workers = Host(folder, next(self.numbers), self._environment), []
-        self.head.start_ray("--head", "--num-cpus=0", "--dashboard-host", self.head.address, *head_options)
+        options = ["--head", "--num-cpus=0", "--dashboard-host", self.head.address]
+        if launcher_config:
+            (self.head.disk / "ray_bootstrap_config.yaml").write_text(json.dumps(launcher_config))
+            options.append(f"--autoscaling-config={DISK}/ray_bootstrap_config.yaml")
+        self.head.start_ray(*options)
 
     def add_worker(self):
         self.workers.append(worker := Host(self._folder, next(self.numbers), self._environment))

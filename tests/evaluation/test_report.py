@@ -22,18 +22,6 @@ BASELINES = {
 FEW = {"evaluation.rows": 120, "evaluation.study_rows": 16}
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("there is no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"]
-        )
-
-
 def open_alone(browser, report, folder):
     """The page, away from the files beside it. It may ask for nothing else, and log no error."""
     page, complaints = browser.new_page(viewport={"width": 1200, "height": 800}), []

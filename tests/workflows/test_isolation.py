@@ -69,6 +69,14 @@ def test_local_mode_uses_loopback_only_and_leaves_home_alone(tmp_path):
     assert not list((tmp_path / "home").glob("*ray*"))
 
 
+@pytest.mark.cluster
+def test_a_local_team_listens_on_loopback_only(tmp_path):
+    (tmp_path / "site.yaml").write_text("workers_per_fit: 2")
+    command = [BIN / "kilohertz", "train", "--site", "site.yaml", *set_options(TINY)]
+    assert all(address.is_loopback for address in addresses_used(command, tmp_path))
+    assert list(tmp_path.glob("kilohertz-output/runs/*/model/bundle.json"))
+
+
 SUBMIT = """
 ray="$1"; shift
 "$ray" get-auth-token --generate >/dev/null

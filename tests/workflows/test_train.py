@@ -1,7 +1,6 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import urllib.error
@@ -13,6 +12,7 @@ import psutil
 import pytest
 
 from kilohertz import load_model
+from servers import free_port
 from support import (
     BIN,
     GPS,
@@ -98,11 +98,6 @@ def test_the_model_loads_by_uri_here_and_in_mlflow(postmerger_run, postmerger_mo
         [sys.executable, "-c", script, result["tracking_uri"], result["model_uri"], path], cwd=tmp_path
     )
     assert float(printed) == pytest.approx(expected, abs=1e-3)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def first_reply(server, request):

@@ -81,10 +81,10 @@ class Uri(str):
             self._store.delete_file(self._key)
 
     def upload(self, source: Path) -> None:
-        """In one call, because a stream that Ctrl-C interrupts would still commit what it had."""
-        from pyarrow import fs
-
-        fs.copy_files(str(source), self._key, fs.LocalFileSystem(), self._store)
+        """In one write, so that Ctrl-C leaves no part. pyarrow's `copy_files` would hide a failed upload."""
+        content = source.read_bytes()
+        with self._store.open_output_stream(self._key, compression=None) as stream:
+            stream.write(content)
 
     def download(self, target: Path) -> None:
         from pyarrow import fs

@@ -1,0 +1,54 @@
+"""Ray's own autoscaler, with the provider that starts its nodes as processes on the head's host."""
+
+import pytest
+
+from hosts import DISK, Cluster, finish
+from servers import BUCKET
+from support import TINY, set_options
+
+pytestmark = pytest.mark.cluster
+
+HEAD_ID = "f" * 51 + "00000"
+CONFIG = {
+    "cluster_name": "test",
+    "max_workers": 2,
+    "idle_timeout_minutes": 5,
+    "provider": {
+        "type": "fake_multinode",
+        "use_node_id_as_ip": True,
+        "disable_node_updaters": True,
+        "disable_launch_config_check": True,
+        "launch_multiple": True,
+        "head_node_id": HEAD_ID,
+    },
+    "auth": {},
+    "head_node_type": "ray.head.default",
+    "available_node_types": {
+        "ray.head.default": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
+        "cpu": {"resources": {"CPU": 1}, "node_config": {}, "min_workers": 0, "max_workers": 1},
+        "gpu": {"resources": {"CPU": 1, "GPU": 1}, "node_config": {}, "min_workers": 0, "max_workers": 1},
+    },
+    "file_mounts": {},
+    "cluster_synced_files": [],
+    **{f"{step}_commands": [] for step in ("initialization", "setup", "head_setup", "worker_setup")},
+    **{f"{node}_start_ray_commands": [] for node in ("head", "worker")},
+}
+FAKE_PROVIDER = {
+    "RAY_FAKE_CLUSTER": "1",
+    "RAY_enable_autoscaler_v2": "1",  # as under ray up
+    "RAY_CLOUD_INSTANCE_ID": HEAD_ID,
+    "RAY_OVERRIDE_NODE_ID_FOR_TESTING": HEAD_ID,
+}
+
+
+def test_a_job_waits_for_workers_that_scale_from_zero_and_says_for_what(lan_s3, tmp_path):
+    cluster = Cluster(tmp_path, lan_s3 | FAKE_PROVIDER, launcher_config=CONFIG)
+    try:
+        refused = finish(cluster.submit("python jobs/generate_dataset.py"), status=1)
+        assert f"{DISK}/kilohertz-output is on this node's own disk" in refused
+        options = ["--output", f"s3://{BUCKET}/scaled", *set_options(TINY | {"ensemble.seeds": [0, 1]})]
+        printed = finish(cluster.submit("python jobs/train_ensemble.py", *options))
+    finally:
+        cluster.close()
+    assert "Waiting for the autoscaler to start nodes with room for 1 x 1 CPU\n" in printed
+    assert "Model:" in printed
