@@ -34,10 +34,15 @@ def true_runs(mask: Array) -> list[tuple[int, int]]:
 
 def log_uniform(rng: np.random.Generator, knots: Sequence[float], size: int | tuple[int, ...]) -> Array:
     """Draws with an equal share between each pair of neighbouring knots, log-uniform within it."""
-    return np.asarray(np.exp(np.interp(rng.random(size), np.linspace(0, 1, len(knots)), np.log(knots))))
+    return np.asarray(
+        np.exp(np.interp(rng.random(size), np.arange(len(knots)) / (len(knots) - 1), np.log(knots)))
+    )
 
 
 def complex_normal(rng: np.random.Generator, count: int) -> Array:
-    """Of unit variance, in complex128. Drawing in float32 is faster, and precise enough."""
-    parts: Array = rng.standard_normal(2 * count, np.float32).astype(np.float64) * np.sqrt(0.5)
-    return parts.view(np.complex128)
+    """Of unit variance, in complex64. Box and Muller's method vectorises, and NumPy's own does not."""
+    level, turn = rng.random((2, count), np.float32)
+    radius, angle = np.sqrt(-np.log(1 - level)), np.float32(2 * np.pi) * turn
+    values = np.empty(count, np.complex64)
+    values.real, values.imag = radius * np.cos(angle), radius * np.sin(angle)
+    return values

@@ -19,6 +19,7 @@ from kilohertz.dsp.conditioning import Windows
 from kilohertz.metrics.posterior import Evidence
 
 FLOAT16_MAX = float(np.finfo(np.float16).max)
+CACHED_ROWS = 32  # few enough for their intermediate arrays to stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -107,10 +108,13 @@ class Features(Settings):
 
     def stored(self, windows: Windows) -> Columns:
         """The features in float16, as a dataset holds them and as a network gets them everywhere."""
-        features = self.compute(windows).items()
-        return {
-            name: np.clip(values, -FLOAT16_MAX, FLOAT16_MAX).astype(np.float16) for name, values in features
-        }
+        parts = []
+        for first in range(0, len(windows.samples), CACHED_ROWS):
+            features = self.compute(windows.take(slice(first, first + CACHED_ROWS))).items()
+            parts.append(
+                {name: each.clip(-FLOAT16_MAX, FLOAT16_MAX).astype(np.float16) for name, each in features}
+            )
+        return concatenate(parts)
 
 
 class Architecture(Settings):

@@ -97,7 +97,7 @@ def test_two_runs_at_once_on_one_output_give_one_result(command, tmp_path):
 FILL_THEN_FREE = """
 out="$1"; shift
 mkdir "$out" && mount -t tmpfs -o size=40m tmpfs "$out"
-(until ls "$out"/datasets/*/train/*.parquet; do sleep 0.05; done; cat /dev/zero >"$out/filler") >/dev/null 2>&1 &
+(until ls "$out"/datasets/*/train/*; do sleep 0.05; done; cat /dev/zero >"$out/filler") >/dev/null 2>&1 &
 "$@" 2>full.log; echo $? >status
 rm "$out/filler" && "$@" && cp -a "$out" kept && umount "$out" && cp -a kept/. "$out"
 """

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from pycbc.psd import from_string
 from scipy import signal, stats
 
 from kilohertz import InputError, load_recipe
 from kilohertz.detector.curves import PUBLISHED, load_curve
 from kilohertz.detector.glitches import GRAVITY_SPY, Morphology, draw_glitches
+from kilohertz.dsp.conditioning import condition
 from support import GAUSSIAN, GPS, coloured_noise, design_psd, first_rows, plan_of, write_gwosc
 
 
@@ -174,3 +176,14 @@ def test_gwosc_strain_whitens_to_unit_variance(name, real_data):
     level = psd.mean(axis=0)[(frequencies > 1.3 * low) & (frequencies < 0.9 * high)] * frequencies[-1]
     assert np.median(level) == pytest.approx(1, abs=0.06)
     assert level.max() < 1.3
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_a_published_curve_is_pycbcs_and_single_precision_whitens_it_as_double_does(name):
+    expected = from_string(PUBLISHED[name], 8193, 1, 10).numpy()[10:-1]
+    np.testing.assert_allclose(load_curve(name, (100, 200)).asd ** 2, expected, rtol=1e-12)
+    for task in ("postmerger", "supernova"):
+        settings = load_recipe(f"{task}/full").conditioning
+        strain = coloured_noise(0, 16, settings.window.sample_rate_hz, name)
+        single, double = (condition(strain.astype(kind), settings).gated for kind in (np.float32, float))
+        assert np.std(single - double) < 0.01 * np.std(double)

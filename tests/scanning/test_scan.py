@@ -11,6 +11,7 @@ from kilohertz import InputError, scan
 from kilohertz.detector.segment_lists import read_segments
 from kilohertz.dsp.snr import optimal_snr
 from kilohertz.dsp.spectrum import median_psd
+from kilohertz.scanning import chunks
 from kilohertz.scanning.chunks import loudest_within
 from kilohertz.workflows import scanning
 from support import GPS, coloured_noise, ringdown, run_json, with_signal, write_gwosc
@@ -114,3 +115,12 @@ def test_ten_signals_of_snr_12_outrank_real_noise(real_data, tmp_path):
     events = read(tmp_path / "a.hdf5")
     is_signal = np.abs(events["time"][:, None] - strain.t0.value - offsets_s).min(axis=1) < 0.02
     assert np.sum(events["stat"][is_signal] > events["stat"][~is_signal].max()) >= 9
+
+
+def test_the_first_look_by_one_member_loses_no_event(tmp_path, monkeypatch):
+    path = write_gwosc(tmp_path, with_signal(coloured_noise(3, 16), ringdown(2200, 0.02, 6), 8))
+    scan("postmerger", path, tmp_path / "screened.hdf5")
+    monkeypatch.setattr(chunks, "SCOUT_MARGIN", np.inf)
+    scan("postmerger", path, tmp_path / "all.hdf5")
+    screened, whole = read(tmp_path / "screened.hdf5"), read(tmp_path / "all.hdf5")
+    assert screened["time"].tolist() == whole["time"].tolist() != []

@@ -1,6 +1,7 @@
 """Batches from Parquet, in bounded memory and in an order that a seed fixes."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -61,7 +62,16 @@ class Selection:
     def _buffers(self, order: Array) -> Iterator[Columns]:
         if self._buffer_count == 1:
             return iter([self._everything])
-        return map(self._read, np.array_split(order, self._buffer_count))
+        return self._read_ahead(np.array_split(order, self._buffer_count))
+
+    def _read_ahead(self, groups: list[Array]) -> Iterator[Columns]:
+        """The next buffer is fetched while this one is trained on."""
+        with ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(self._read, groups[0])
+            for group in groups[1:]:
+                ready, coming = coming.result(), reader.submit(self._read, group)
+                yield ready
+            yield coming.result()
 
     def in_order(self, batch_size: int) -> Iterator[Columns]:
         for buffer in self._buffers(np.arange(len(self.paths))):

@@ -45,9 +45,7 @@ def load_curve(name: str, band_hz: tuple[float, float]) -> Curve:
         return Curve(frequencies_hz, 5e-24 * np.hypot(1, (40 / frequencies_hz) ** 4))
     for known, lal_name in PUBLISHED.items():
         if name.lower() == known.lower():
-            from pycbc.psd import from_string  # slow to import, and only the driver needs it
-
-            return Curve(frequencies_hz, np.sqrt(from_string(lal_name, 8193, 1, LOWEST_HZ).numpy()[10:-1]))
+            return Curve(frequencies_hz, np.sqrt(_published_psd(lal_name)[LOWEST_HZ:-1]))
     path = Path(name).expanduser()
     if not path.is_file():
         raise InputError(
@@ -55,6 +53,16 @@ def load_curve(name: str, band_hz: tuple[float, float]) -> Curve:
             f"the nearest is {nearest(name, PUBLISHED)}"
         )
     return _read_curve(path, band_hz)
+
+
+def _published_psd(name: str) -> Array:
+    """At each Hz up to 8192. PyCBC wraps the same tables, and takes ten times longer to import."""
+    import lal
+    import lalsimulation
+
+    series = lal.CreateREAL8FrequencySeries("", lal.LIGOTimeGPS(0), 0, 1, lal.DimensionlessUnit, 8193)
+    getattr(lalsimulation, f"SimNoisePSD{name}")(series, LOWEST_HZ)
+    return np.array(series.data.data)
 
 
 def _read_curve(path: Path, band_hz: tuple[float, float]) -> Curve:

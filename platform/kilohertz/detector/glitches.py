@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from kilohertz.arrays import Array, log_uniform
+from kilohertz.arrays import Array, complex_normal, log_uniform
 from kilohertz.config.conditioning import Conditioning
 from kilohertz.dsp.conditioning import band_gain
 
@@ -92,11 +92,11 @@ def draw_glitches(
     if morphology.noise_octaves:
         octaves = np.log2(np.maximum(fft.rfftfreq(length, 1 / rate), 1).astype(np.float32) / frequency_hz)
         shape = np.exp(-0.5 * np.minimum((octaves / morphology.noise_octaves) ** 2, 80))
-        carrier = fft.irfft(shape * fft.rfft(rng.standard_normal((count, length), np.float32)), length)
+        carrier = fft.irfft(shape * complex_normal(rng, shape.size).reshape(shape.shape), length)
     elif morphology.beats:
-        along, (offset, slope, bend) = age_s / width_s, rng.uniform(-1, 1, (3, count, 1))
+        along, (offset, slope, bend) = age_s / width_s, rng.uniform(-1, 1, (3, count, 1)).astype(np.float32)
         beat_hz = frequency_hz * (offset + along * (slope + 2 * bend * along))
-        carrier = np.sin(2 * np.pi * np.cumsum(beat_hz, axis=1) / rate) * (np.abs(beat_hz) < rate / 2)
+        carrier = np.sin(2 * np.pi / rate * np.cumsum(beat_hz, axis=1)) * (np.abs(beat_hz) < rate / 2)
     else:
         sweep = morphology.sweep * (2 * rng.random((count, 1), np.float32) - 1)
         cycles = frequency_hz * pulse_age_s * (1 + sweep * pulse_age_s / (2 * width_s))

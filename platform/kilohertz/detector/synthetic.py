@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -57,8 +58,10 @@ class SyntheticNoise:
         rate = curve.sample_rate_hz
         psd = curve.values * _line_profile(curve.frequencies_hz, [*settings.lines, *self._random_lines(rng)])
         spectrum = self._white_spectrum(rng, rate * self.duration_s)
-        frequencies_hz = np.arange(len(spectrum)) / self.duration_s
-        spectrum *= np.interp(frequencies_hz, curve.frequencies_hz, np.sqrt(psd * rate / 2))
+        frequencies_hz = _even_grid(len(spectrum), 1 / self.duration_s)
+        spectrum *= np.interp(frequencies_hz, curve.frequencies_hz, np.sqrt(psd * rate / 2)).astype(
+            np.float32
+        )
         spectrum[: LOWEST_HZ * self.duration_s] = 0
         wanders = rng.random() < settings.wandering_share
         if wanders:
@@ -73,13 +76,13 @@ class SyntheticNoise:
         return [Stretch(strain, self.starts[: len(rows)], true_psd=Psd(psd, rate), wanders=wanders)]
 
     def _white_spectrum(self, rng: np.random.Generator, length: int) -> Array:
-        """The orthonormal FFT of unit-variance white noise."""
+        """The orthonormal FFT of unit-variance white noise. Single precision holds the published curves."""
         share = self.settings.heavy_tail_share
         if not share:
             return complex_normal(rng, length // 2 + 1)
-        white = rng.standard_normal(length)
-        heavy = rng.random(length) < share
-        white[heavy] = rng.standard_t(3, heavy.sum()) / np.sqrt(3)  # its variance is 3
+        white = np.float32(2**0.5) * complex_normal(rng, length // 2).view(np.float32)
+        heavy = np.flatnonzero(rng.random(length, np.float32) < share)
+        white[heavy] = rng.standard_t(3, len(heavy)) / np.sqrt(3)  # its variance is 3
         return np.asarray(fft.rfft(white, norm="ortho"))
 
     def _random_lines(self, rng: np.random.Generator) -> list[Line]:
@@ -93,9 +96,14 @@ class SyntheticNoise:
 
     def _drift(self, rng: np.random.Generator, length: int) -> Array:
         """A gain of order one turn per stretch or slower, smooth enough to leave the spectrum's shape."""
-        turn = np.linspace(0, rng.uniform(1, 2 * np.pi), length, dtype=np.float32)
+        turn = _even_grid(length, 1 / length, np.float32) * np.float32(rng.uniform(1, 2 * np.pi))
         swing = np.float32(self.settings.drift * rng.random())
         return np.asarray(1 + swing * np.sin(turn + np.float32(rng.uniform(0, 2 * np.pi))))
+
+
+@lru_cache(maxsize=8)
+def _even_grid(count: int, step: float, dtype: type = np.float64) -> Array:
+    return np.arange(count, dtype=dtype) * step
 
 
 def _line_profile(frequencies_hz: Array, lines: list[Line]) -> Array:

@@ -23,19 +23,18 @@ def add_wandering_bands(
     widths_hz = log_uniform(rng, (3, (band_hz[1] - band_hz[0]) / 8), count)
     heights = log_uniform(rng, (0.03, 0.4, 15), count) * np.interp(centres_hz, grid_hz, curve.values)
     for centre_hz, width_hz, height in zip(centres_hz, widths_hz, heights, strict=True):
-        psd = height * np.exp(-0.5 * np.minimum(((grid_hz - centre_hz) / width_hz) ** 2, 80))
+        near = slice(*np.searchsorted(grid_hz, centre_hz + np.array([-1, 1]) * (5 * width_hz + 25)))
+        psd = height * np.exp(-0.5 * np.minimum(((grid_hz[near] - centre_hz) / width_hz) ** 2, 80))
         # Each band is modulated in its own baseband, which is far shorter than the stretch.
         first = max(round((centre_hz - 3 * width_hz - 20) * duration_s), LOWEST_HZ * duration_s)
         bins = fft.next_fast_len(round((6 * width_hz + 40) * duration_s))
-        asd = np.sqrt(
-            np.interp((first + np.arange(bins)) / duration_s, grid_hz, psd) * curve.sample_rate_hz / 2
-        )
-        baseband = fft.ifft(complex_normal(rng, bins) * asd) * np.interp(
-            np.arange(bins) * duration_s / bins, time_s, swell
-        )
+        own_psd = np.interp((first + np.arange(bins)) / duration_s, grid_hz[near], psd)
+        asd = np.sqrt(own_psd * curve.sample_rate_hz / 2).astype(np.float32)
+        baseband = fft.ifft(complex_normal(rng, bins) * asd)
+        baseband *= np.interp(np.arange(bins) * duration_s / bins, time_s, swell).astype(np.float32)
         target = spectrum[first : first + bins]
         target += fft.fft(baseband)[: len(target)]
-        added += psd
+        added[near] += psd
     return added
 
 
@@ -58,8 +57,12 @@ def wandering_line(
     amplitude = log_uniform(rng, (3, 20), 1) * np.sqrt(
         np.interp(track_hz.mean(), curve.frequencies_hz, curve.values)
     )
-    cycles = np.cumsum(np.interp(np.arange(duration_s * rate) / rate, steps_s, track_hz)) / rate
-    return np.asarray(amplitude * np.sin((2 * np.pi * (cycles - np.floor(cycles))).astype(np.float32)))
+    # The phase is summed at each step in float64, so the frequency holds within a step.
+    turns = np.cumsum((track_hz[1:] + track_hz[:-1]) * STEP_S / 2)
+    time_s = np.arange(duration_s * rate) / rate
+    cycles = np.interp(time_s, steps_s, np.append(0, turns))
+    tone = np.sin((2 * np.pi * (cycles - np.floor(cycles))).astype(np.float32))
+    return np.asarray(amplitude.astype(np.float32) * tone)
 
 
 def _smooth_noise(rng: np.random.Generator, time_s: Array, scales_s: tuple[float, float]) -> Array:

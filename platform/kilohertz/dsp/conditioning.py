@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -60,6 +61,7 @@ class Conditioned:
         return Windows(cut[:, None], context[:, None], settings)
 
 
+@lru_cache(maxsize=16)
 def band_gain(settings: Conditioning, bins: int) -> Array:
     """The band-pass's gain at `bins` frequencies from 0 Hz to Nyquist."""
     rate = settings.window.sample_rate_hz
@@ -78,13 +80,15 @@ def estimate_psd(strain: Array, settings: Conditioning) -> Psd:
 
 
 def condition(strain: Array, settings: Conditioning) -> Conditioned:
-    """Whiten, band-pass and gate a gapless stretch that is already at the window's sample rate."""
-    strain = np.asarray(strain, np.float64)
+    """Whiten, band-pass and gate a gapless stretch that is already at the window's sample rate.
+
+    It works in the strain's own precision. Recorded strain needs float64, for its loud low frequencies.
+    """
     psd = estimate_psd(strain, settings)
     taps = whitening_taps(psd, band_gain(settings, len(psd.values)), settings.filter_s)
     whitened = apply_taps(strain, taps)
     whitened[: len(taps) // 2] = whitened[-(len(taps) // 2) :] = 0
     holes = find_holes(whitened, settings.gate_sigma, round(GATE_PAD_S * psd.sample_rate_hz))
-    ungated = whitened.astype(np.float32)
-    gated = paint_out(whitened, taps, holes).astype(np.float32) if holes else ungated
+    ungated = whitened.astype(np.float32, copy=False)
+    gated = paint_out(whitened.astype(np.float64), taps, holes).astype(np.float32) if holes else ungated
     return Conditioned(settings, psd, taps, ungated, gated, holes)

@@ -48,9 +48,9 @@ def whitening_taps(psd: Psd, band_gain: Array, filter_s: float) -> Array:
 def apply_taps(series: Array, taps: Array) -> Array:
     """Filter without delay, by overlap-save. Half of the filter's length is spoiled at each end."""
     half = len(taps) // 2
-    length = 1 << (8 * half).bit_length()
+    length = 1 << (6 * half).bit_length()
     step = length - 2 * half
     padded = np.pad(series, (half, half + -len(series) % step))
     blocks = np.lib.stride_tricks.sliding_window_view(padded, length)[::step]
-    filtered: Array = fft.irfft(fft.rfft(blocks) * gain_of(taps, length), length)
+    filtered: Array = fft.irfft(fft.rfft(blocks) * gain_of(taps, length).astype(series.dtype), length)
     return filtered[:, half : half + step].ravel()[: len(series)]

@@ -1,6 +1,7 @@
 """One-sided power spectral densities, on even grids from 0 Hz to the Nyquist frequency."""
 
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -16,7 +17,7 @@ class Psd:
     values: Array  # strain^2 / Hz in float64, which float32 cannot hold
     sample_rate_hz: int
 
-    @property
+    @cached_property
     def frequencies_hz(self) -> Array:
         return np.linspace(0, self.sample_rate_hz / 2, len(self.values))
 
@@ -36,6 +37,7 @@ class Psd:
         return replace(self, values=smooth)
 
 
+@cache
 def hann(length: int) -> Array:
     """The periodic Hann window."""
     return np.asarray(np.sin(np.pi * np.arange(length) / length) ** 2)
@@ -56,7 +58,8 @@ def median_psd(
     length = 2 * round(segment_s * sample_rate_hz / 2)
     taper = hann(length)
     segments = sliding_window_view(strain, length)[:: length // 2]
-    power = squared_magnitude(fft.rfft(segments * taper))
+    unit = float(np.abs(strain[:: length // 64 + 1]).max()) or 1.0  # squared strain underflows float32
+    power = squared_magnitude(fft.rfft(segments * (taper / unit).astype(strain.dtype)))
     if running_weight is None:
         level = _unbiased_median(power)
     else:
@@ -64,12 +67,16 @@ def median_psd(
         level = _unbiased_median(groups[0])
         for group in groups[1:]:
             level += running_weight * (_unbiased_median(group) - level)
-    return Psd(level * 2 / (sample_rate_hz * np.sum(taper**2)), sample_rate_hz)
+    return Psd(level * unit**2 * 2 / (sample_rate_hz * np.sum(taper**2)), sample_rate_hz)
 
 
 def _unbiased_median(power: Array) -> Array:
     count, middle = len(power), (len(power) - 1) // 2
-    ordered = np.sort(np.ascontiguousarray(power.T))  # NumPy's vectorised sort outruns its median
+    if count == 3:
+        low, high = np.minimum(power[0], power[1]), np.maximum(power[0], power[1])
+        level = np.clip(power[2], low, high)
+    else:
+        level = np.sort(np.ascontiguousarray(power.T))[:, middle]  # this vectorised sort outruns np.median
     # The k-th smallest of n unit exponentials has mean 1/n + ... + 1/(n - k + 1), which tends to ln 2.
-    median: Array = ordered[:, middle] / np.sum(1 / np.arange(count - middle, count + 1))
+    median: Array = level / np.sum(1 / np.arange(count - middle, count + 1))
     return median

@@ -11,7 +11,7 @@ from kilohertz.metrics.posterior import Evidence
 from kilohertz.task import Recipe
 from kilohertz.training.backend import Weights, load_backend
 
-BATCH_ROWS = 64
+BATCH_ROWS = 32
 
 
 class Ensemble:
@@ -22,6 +22,11 @@ class Ensemble:
     @cached_property
     def _networks(self) -> Callable[[Columns], Array]:
         return load_backend(self.recipe).make_ensemble(self.recipe, self.members)
+
+    @cached_property
+    def scout(self) -> "Ensemble":
+        """One member, for a first look at windows that mostly hold nothing."""
+        return Ensemble(self.recipe, self.members[:1])
 
     def outputs(self, windows: Windows) -> Array:
         """[member, row, output]"""

@@ -15,7 +15,8 @@ from kilohertz.inference.stretches import Span, StretchFinder
 from kilohertz.task import Recipe
 
 LOWEST_LOG_ODDS = 0
-BATCH_WINDOWS = 512
+SCOUT_MARGIN = 2  # in 5,600 of the shipped ensembles' triggers, one member fell at most 1.2 short
+BATCH_WINDOWS = 1024
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,12 @@ def scan_chunk(ensemble: Ensemble, chunk: Chunk) -> Scanned:
     parts = [dict.fromkeys(("time", "stat", "median", "low", "high"), np.empty(0))]
     for first in range(0, len(times), BATCH_WINDOWS):
         own = times[first : first + BATCH_WINDOWS]
-        evidence = ensemble.evidence(windows_at(whitened.conditioned, own - whitened.start_gps))
-        scored = {"time": own, "stat": evidence.log_odds} | evidence.estimates()
-        parts.append(take(scored, evidence.log_odds > LOWEST_LOG_ODDS))
+        windows = windows_at(whitened.conditioned, own - whitened.start_gps)
+        promising = ensemble.scout.evidence(windows).log_odds > LOWEST_LOG_ODDS - SCOUT_MARGIN
+        if promising.any():
+            evidence = ensemble.evidence(windows.take(promising))
+            scored = {"time": own[promising], "stat": evidence.log_odds} | evidence.estimates()
+            parts.append(take(scored, evidence.log_odds > LOWEST_LOG_ODDS))
     triggers = concatenate(parts)
     # Only neighbouring windows merge here, so that a coincidence can still pick the peak that suits it.
     peaks = loudest_within(triggers["time"], triggers["stat"], 1.5 * step_s)

@@ -35,7 +35,9 @@ def _device() -> torch.device:
 
 
 def has_fast_bfloat16() -> bool:
-    return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+    if torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def _to_tensors(columns: Columns, device: torch.device) -> Tensors:
@@ -142,13 +144,12 @@ def make_ensemble(recipe: Recipe, members: list[Weights]) -> Callable[[Columns],
     passes = networks[0].dropout_passes
     for network in networks:
         network.to(device).train(passes > 0)
+    together = networks[0].together(networks)
 
     def predict(features: Columns) -> Array:
         with torch.inference_mode(), torch.random.fork_rng(enabled=passes > 0):
             if passes:
                 torch.manual_seed(0)  # the same question gets the same answer
-            shared = networks[0].front_end(_to_tensors(features, device))
-            outputs = [network(shared) for network in networks for _ in range(max(passes, 1))]
-            return torch.stack(outputs).numpy(force=True)
+            return together(networks[0].front_end(_to_tensors(features, device))).numpy(force=True)
 
     return predict

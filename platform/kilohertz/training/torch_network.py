@@ -1,6 +1,7 @@
 """The base class of a task's PyTorch networks."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -26,9 +27,14 @@ class Network(nn.Module):
         """Fixed processing ahead of `forward`. An ensemble runs it once for all members."""
         return features
 
+    def together(self, members: Sequence[Self]) -> Callable[[Any], Tensor]:
+        """From the front end to [member, row, output]. A network may know a faster way than one by one."""
+        passes = range(max(self.dropout_passes, 1))
+        return lambda front: torch.stack([member(front) for member in members for _ in passes])
+
     def reduced_precision(self, inputs: Tensor) -> torch.autocast:
         """A large network's `forward` wraps in this the layers that can bear bfloat16."""
-        return torch.autocast(inputs.device.type, torch.bfloat16, self.mixed_precision)
+        return torch.autocast(inputs.device.type, torch.bfloat16, self.mixed_precision and self.training)
 
     def loss(self, outputs: Tensor, target: Tensor, batch: Tensors) -> Tensor:
         """`target` is NaN without a signal. A label is shared between the two nearest cells."""

@@ -23,7 +23,6 @@ LIBRARIES = (
     "keras",
     "ray",
     "mlflow",
-    "pycbc",
     "lalsuite",
 )
 

@@ -1,6 +1,8 @@
 """The default network: matched filters, weighed by a small network that slides along frequency."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -64,11 +66,10 @@ class CubicUpsample(nn.Module):
         return (blocks.contiguous() @ self.matrix).flatten(-2)
 
 
-def _along_frequency(inputs: int, outputs: int, width: int, dilation: int = 1) -> nn.Conv2d:
+def _along_frequency(inputs: int, outputs: int, width: int, dilation: int = 1, copies: int = 1) -> nn.Conv2d:
     """Two-dimensional only because that has the fast channels-last kernels."""
-    return nn.Conv2d(
-        inputs, outputs, (1, width), padding=(0, dilation * (width // 2)), dilation=(1, dilation)
-    )
+    spread = {"padding": (0, dilation * (width // 2)), "dilation": (1, dilation)}
+    return nn.Conv2d(copies * inputs, copies * outputs, (1, width), groups=copies, **spread)  # type: ignore[arg-type]
 
 
 class Spectra(NamedTuple):
@@ -89,8 +90,9 @@ class SpectralNetwork(Network):
     early_filters: Tensor
     late_filters: Tensor
 
-    def __init__(self, edges: Array, channels: int) -> None:
+    def __init__(self, edges: Array, channels: int, members: int = 1) -> None:
         super().__init__(edges)
+        self.edges, self.channels, self.members = edges, channels, members
         long = [_decay(-1.5, 21, shape=4), _decay(0.5, 10), _decay(0, 25), _decay(0, 65)]
         # Three starts span the error in the merger's time. The bumps expose glitches and collapse.
         decays = [_decay(start, damping) for damping in (2.5, 6) for start in (-1, 0.7, 2.4)]
@@ -109,17 +111,28 @@ class SpectralNetwork(Network):
         self.weighed = len(decays)
         self.to_fine, self.to_cells = CubicUpsample(FINE_PER_COARSE), CubicUpsample(CELLS_PER_FINE)
         seen = len(long) * FINE_PER_COARSE + len(decays + bumps + late) + CONTEXT_REACHES
-        self.entry = _along_frequency(seen, channels, 3)
-        self.position = nn.Parameter(torch.zeros(1, channels, 1, COARSE_BINS // SIDE_POOL))
-        self.squeeze = _along_frequency(channels, channels // 2, 1)
-        self.side_peaks = _along_frequency(channels // 2, channels, 17, dilation=2)
-        self.whole_band = nn.Linear(channels + 1, channels)
-        self.near = _along_frequency(channels, channels, 3, dilation=2)
-        self.far = _along_frequency(channels, channels, 3)
-        self.exit = _along_frequency(channels, 1 + self.weighed + len(long), 1)
+        layer = partial(_along_frequency, copies=members)
+        self.entry = _along_frequency(seen, members * channels, 3)
+        self.position = nn.Parameter(torch.zeros(1, members * channels, 1, COARSE_BINS // SIDE_POOL))
+        self.squeeze = layer(channels, channels // 2, 1)
+        self.side_peaks = layer(channels // 2, channels, 17, dilation=2)
+        self.whole_band = nn.Linear(channels + 1, members * channels)
+        self.near = layer(channels, channels, 3, dilation=2)
+        self.far = layer(channels, channels, 3)
+        self.exit = layer(channels, 1 + self.weighed + len(long), 1)
         with torch.no_grad():
             self.exit.weight.mul_(0.1)
             self.exit.bias.zero_()  # type: ignore[union-attr]
+
+    def together(self, members: Sequence[Self]) -> Callable[[Spectra], Tensor]:
+        """One network whose groups of channels are the members, which takes a fifth of the calls."""
+        wide = SpectralNetwork(self.edges, self.channels, len(members))
+        states = [member.state_dict() for member in members]
+        wide.load_state_dict(
+            {name: torch.cat([each[name] for each in states], int(name == "position")) for name in states[0]}
+        )
+        wide.to(self.centres.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return lambda spectra: wide.by_member(spectra).transpose(0, 1)
 
     def front_end(self, features: Tensors) -> Spectra:
         series = features["baseband"][:, None]
@@ -139,18 +152,32 @@ class SpectralNetwork(Network):
         return Spectra(seen, coarse[:, : self.weighed], fine, scale[:, 0].log())
 
     def forward(self, spectra: Spectra) -> Tensor:
-        hidden = self.entry(spectra.seen).relu()
-        pooled = functional.avg_pool2d(hidden, (1, SIDE_POOL))
-        summary = self.whole_band(torch.cat([pooled.amax(dim=(2, 3)), spectra.log_scale], dim=1))
-        wide = self.side_peaks(self.squeeze(pooled).relu()) + self.position + summary[:, :, None, None]
-        hidden = (
-            hidden + (self.near(hidden) + functional.interpolate(wide, scale_factor=(1, SIDE_POOL))).relu()
-        )
-        controls = self.exit(self.far(hidden).relu())[:, :, 0].contiguous()
+        return self.by_member(spectra).squeeze(1)
 
-        bias, short_weights, long_weights = controls.split([1, self.weighed, len(self.long_filters)], dim=1)
-        bias = 4 * bias[:, 0] - 10 + ((0.06 + 0.2 * short_weights) * spectra.coarse).sum(dim=1)
+    def by_member(self, spectra: Spectra) -> Tensor:
+        """[row, member, cell]"""
+        hidden = self.entry(spectra.seen).relu_()
+        pooled = functional.avg_pool2d(hidden, (1, SIDE_POOL))
+        wide = self.side_peaks(self.squeeze(pooled).relu_()) + self.position + self._summary(pooled, spectra)
+        hidden = (
+            hidden + self.near(hidden).add_(functional.interpolate(wide, scale_factor=(1, SIDE_POOL))).relu_()
+        )
+        controls = self.exit(self.far(hidden).relu_())[:, :, 0].contiguous().unflatten(1, (self.members, -1))
+
+        weights = 0.06 + 0.2 * controls[:, :, 1:]
+        short_weights, long_weights = weights.split([self.weighed, len(self.long_filters)], dim=2)
+        bias = 4 * controls[:, :, 0] - 10 + (short_weights * spectra.coarse[:, None]).sum(dim=2)
         # Steps between bins would pull a sharp peak aside, so the weights are interpolated too.
-        weighed = (self.to_fine(0.06 + 0.2 * long_weights) * spectra.fine).sum(dim=1)
+        weighed = (
+            self.to_fine(long_weights.flatten(1, 2)).unflatten(1, (self.members, -1)) * spectra.fine[:, None]
+        ).sum(dim=2)
         cells: Tensor = self.to_cells(self.to_fine(bias) + weighed)
         return cells
+
+    def _summary(self, pooled: Tensor, spectra: Spectra) -> Tensor:
+        """Each member's view of the whole band, from its own channels' peaks and the window's scale."""
+        peaks = pooled.amax(dim=(2, 3)).unflatten(1, (self.members, 1, -1))
+        weight = self.whole_band.weight
+        mixed = (peaks * weight[:, :-1].unflatten(0, (self.members, -1))).sum(dim=3).flatten(1)
+        summary: Tensor = mixed + spectra.log_scale * weight[:, -1] + self.whole_band.bias
+        return summary[:, :, None, None]

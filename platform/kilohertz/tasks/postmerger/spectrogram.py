@@ -19,17 +19,20 @@ FREQUENCIES_HZ = np.linspace(*BAND_HZ, BANDS * BINS, endpoint=False)
 
 
 @cache
-def _transform() -> Array:
-    """[sample, 2 x frequency]: a zero-padded DFT, at the wanted bins only."""
+def _transform() -> tuple[Array, Array]:
+    """A zero-padded DFT at the wanted bins, as two factors: so short a frame has a low rank there."""
     phase = 2 * np.pi * np.outer(np.arange(FRAME), FREQUENCIES_HZ) / WINDOW.sample_rate_hz
     taper = hann(FRAME)[:, None] / np.linalg.norm(hann(FRAME))
-    return np.asarray(taper * np.hstack([np.cos(phase), np.sin(phase)]), np.float32)
+    left, gains, right = np.linalg.svd(taper * np.hstack([np.cos(phase), np.sin(phase)]), full_matrices=False)
+    kept = gains > 1e-5 * gains[0]
+    return (left * gains)[:, kept].astype(np.float32), right[kept].astype(np.float32)
 
 
 def spectrogram_power(windows: Windows) -> Array:
     """[row, frame, frequency] over the window's first 100 ms. Whitened noise has a mean of 1."""
     frames = sliding_window_view(windows.samples[:, 0], FRAME, axis=1)[:, : FRAMES * HOP : HOP]
-    squares = np.square(frames.reshape(-1, FRAME) @ _transform()).reshape(len(frames), FRAMES, 2, -1)
+    narrow, widen = _transform()
+    squares = np.square(frames.reshape(-1, FRAME) @ narrow @ widen).reshape(len(frames), FRAMES, 2, -1)
     return np.asarray(squares[:, :, 0] + squares[:, :, 1])
 
 

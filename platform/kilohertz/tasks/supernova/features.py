@@ -57,8 +57,6 @@ class Scalogram(Features):
         transform = plan_scalogram(
             window.samples, window.sample_rate_hz, self.band_hz, self.rows, self.width, PIXELS
         )
-        images = np.concatenate(
-            [transform(part) for part in np.split(windows.samples, range(16, len(windows.samples), 16))]
-        )
+        images = transform(windows.samples)
         images -= images.min(axis=(2, 3), keepdims=True)
         return {"scalogram": images / images.max(axis=(2, 3), keepdims=True)}
