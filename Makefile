@@ -17,7 +17,7 @@ test: $(INSTALLED)
 
 # In a network of their own, from which the test hosts can reach nothing else.
 test-cluster: $(INSTALLED)
-	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/pytest -m cluster $(ARGS)'
+	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/pytest -m slow $(ARGS)'
 
 install: $(INSTALLED)
 

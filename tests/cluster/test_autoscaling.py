@@ -6,7 +6,7 @@ from hosts import DISK, Cluster, finish
 from servers import BUCKET
 from support import TINY, set_options
 
-pytestmark = pytest.mark.cluster
+pytestmark = pytest.mark.slow
 
 HEAD_ID = "f" * 51 + "00000"
 CONFIG = {

@@ -24,7 +24,7 @@ from support import (
     wait_until,
 )
 
-pytestmark = pytest.mark.cluster
+pytestmark = pytest.mark.slow
 
 RECIPE = TINY | {
     "dataset.train_rows": 6000,

@@ -19,7 +19,7 @@ from kilohertz.tracking.store import refresh
 from servers import BUCKET
 from support import ROOT, TINY, all_runs, coloured_noise, plan_of, set_options, store, wait_until, write_gwosc
 
-pytestmark = pytest.mark.cluster
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ def test_ray_accepts_it_adds_none_of_its_defaults_and_a_job_can_read_its_workers
     assert "0.0.0.0" not in completed and "ray-wheels" not in completed and "ray stop" not in completed
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_ray_up_starts_a_guarded_head_and_ray_down_ends_it(tmp_path):
     for name in ("pyproject.toml", "constraints.txt"):
         shutil.copy(ROOT / name, tmp_path)

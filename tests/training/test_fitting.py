@@ -6,6 +6,8 @@ import torch
 
 from kilohertz import RunError, load_recipe
 from kilohertz.config.fitting import Stage, Training
+from kilohertz.tasks.postmerger.architectures import MODES
+from kilohertz.training import torch_backend
 from kilohertz.training.backend import Team, load_backend
 from kilohertz.training.fit import Epoch, Fit, History
 from kilohertz.training.loop import learning_rate_at, run_fit, validate
@@ -13,7 +15,7 @@ from kilohertz.training.search import Candidate, pick_winner
 from kilohertz.training.sparse_product import SparseProduct
 from kilohertz.training.torch_backend import make_optimizer
 from kilohertz.training.torch_network import Network
-from support import TINY, plan_of, store
+from support import TINY, first_rows, plan_of, store
 
 
 @pytest.fixture(scope="module")
@@ -136,3 +138,16 @@ def test_a_fit_uses_cuda_when_it_is_present(base, tmp_path):
     torch.cuda.reset_peak_memory_stats()
     *_, history = run_fit(fit_with(base, tmp_path))
     assert history.usable and torch.cuda.max_memory_allocated() > 0
+
+
+def test_mixed_precision_changes_a_large_networks_loss_a_little_and_its_answers_not_at_all(monkeypatch):
+    plan = plan_of("postmerger/paper", {"model.dropout": 0, "dataset.waveforms": 12, "dataset.stretch_s": 16})
+    rows = first_rows(plan, 2)
+    batch = plan.recipe.features.stored(rows.windows) | {name: rows.truth[name] for name in MODES}
+    results = []
+    for mixed in (False, True):
+        monkeypatch.setattr(torch_backend, "has_fast_bfloat16", lambda: mixed)  # noqa: B023
+        learner = torch_backend.make_learner(plan.recipe, plan.recipe.training, 0, Team())
+        results.append((learner.assess(batch)[0], learner.step(batch, 1e-4)))
+    (full_answer, full_loss), (mixed_answer, mixed_loss) = results
+    assert mixed_answer == full_answer and 0 < abs(mixed_loss / full_loss - 1) < 0.02

@@ -71,3 +71,12 @@ def test_a_dataset_too_large_for_the_disk_is_refused_before_ray_starts(tmp_path)
     )
     assert refused.returncode == 2
     assert "GB free" in refused.stderr and "Starting Ray" not in refused.stderr
+
+
+def test_a_workers_error_reaches_the_user_as_one_line(tmp_path):
+    folder = tmp_path / "datasets" / f"postmerger-{plan_of('postmerger/quick', TINY).id}"
+    folder.mkdir(parents=True)
+    (folder / "test").touch()  # a file, where a worker must make a folder
+    refused = run_command("generate", "--output", tmp_path, *set_options(TINY))
+    assert refused.returncode == 2 and "Traceback" not in refused.stderr
+    assert refused.stderr.splitlines()[-1] == f"kilohertz: {folder / 'test'}: File exists"

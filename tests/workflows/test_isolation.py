@@ -69,7 +69,7 @@ def test_local_mode_uses_loopback_only_and_leaves_home_alone(tmp_path):
     assert not list((tmp_path / "home").glob("*ray*"))
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_a_local_team_listens_on_loopback_only(tmp_path):
     (tmp_path / "site.yaml").write_text("workers_per_fit: 2")
     command = [BIN / "kilohertz", "train", "--site", "site.yaml", *set_options(TINY)]
@@ -88,6 +88,7 @@ exec sleep 600
 """
 
 
+@pytest.mark.slow
 def test_a_submitted_job_succeeds_and_a_failed_one_fails(tmp_path):
     (tmp_path / "jobs").symlink_to(ROOT / "jobs")
     (tmp_path / ".venv").symlink_to(BIN.parent)

@@ -8,28 +8,22 @@ from typer import Argument, Option
 
 from kilohertz import api
 from kilohertz.cli import display
+from kilohertz.cli.answering import command
 from kilohertz.cli.options import (
-    Cpus,
-    Dec,
-    Detector,
-    Json,
+    COMPUTING,
+    LOOKING_UP,
+    SKY,
+    STATED,
     Model,
-    Output,
-    Ra,
-    SampleRate,
-    Site,
-    StartGps,
-    Store,
     Strain,
     Threshold,
-    answer,
 )
 from kilohertz.errors import InputError
 
 app = typer.Typer()
 
 
-@app.command()
+@command(app, display.fetched, {})
 def fetch(
     event: Annotated[str | None, Argument(help="An event's name, such as GW170817.")] = None,
     span: Annotated[tuple[float, float] | None, Option(metavar="START END", help="Or GPS times.")] = None,
@@ -41,19 +35,14 @@ def fetch(
         "strain"
     ),
     host: Annotated[str, Option(metavar="URL", envvar="GWOSC_HOST", help="A mirror.")] = api.GWOSC,
-    as_json: Json = False,
-) -> None:
+) -> Any:
     """Download open strain from GWOSC."""
-    answer(
-        lambda: api.fetch(
-            event, span=span, detectors=detector or (), sample_rate_hz=sample_rate, folder=folder, host=host
-        ),
-        display.fetched,
-        as_json,
+    return api.fetch(
+        event, span=span, detectors=detector or (), sample_rate_hz=sample_rate, folder=folder, host=host
     )
 
 
-@app.command()
+@command(app, display.predictions, SKY | STATED | LOOKING_UP)
 def predict(
     model: Model,
     strain: Strain,
@@ -62,69 +51,27 @@ def predict(
     ] = None,
     times: Annotated[Path | None, Option(metavar="FILE", help="A file of such times, one a line.")] = None,
     threshold: Threshold = 0.01,
-    ra: Ra = None,
-    dec: Dec = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the four highest-ranked times.")] = None,
-    detector: Detector = None,
-    start_gps: StartGps = None,
-    sample_rate: SampleRate = None,
-    output: Store = None,
-    site: Site = None,
-    as_json: Json = False,
-) -> None:
+    **shared: Any,
+) -> Any:
     """Analyse strain at the given times."""
     if bool(gps) == bool(times):
         raise InputError("give the times to analyse with either --gps or --times")
+    from kilohertz.detector.time_lists import read_times
 
-    def work() -> Any:
-        from kilohertz.detector.time_lists import read_times
-
-        wanted = read_times(times) if times else gps or []
-        loaded = api.load_model(model, output=output, site=site)
-        return loaded.predict(
-            strain,
-            wanted,
-            threshold,
-            ra=ra,
-            dec=dec,
-            plot=plot,
-            detector=detector,
-            start_gps=start_gps,
-            sample_rate_hz=sample_rate,
-        )
-
-    answer(work, display.predictions, as_json, lambda predictions: [each.as_dict() for each in predictions])
+    wanted = read_times(times) if times else gps or []
+    loaded = api.load_model(model, **{name: shared.pop(name) for name in LOOKING_UP})
+    return loaded.predict(strain, wanted, threshold, plot=plot, **shared)
 
 
-@app.command()
+@command(app, display.scanned, STATED | COMPUTING)
 def scan(
     model: Model,
     strain: Strain,
     out: Annotated[list[Path], Option(metavar="FILE", help="A new .hdf5 or .csv file. Repeatable.")],
     segments: Annotated[Path | None, Option(metavar="FILE", help="Scan only these spans of time.")] = None,
     vetoes: Annotated[Path | None, Option(metavar="FILE", help="Leave out these spans of time.")] = None,
-    detector: Detector = None,
-    start_gps: StartGps = None,
-    sample_rate: SampleRate = None,
-    output: Output = None,
-    cpus: Cpus = None,
-    site: Site = None,
-    as_json: Json = False,
-) -> None:
+    **shared: Any,
+) -> Any:
     """Slide a model over strain, and write its events with their false-alarm rates."""
-    stated: dict[str, Any] = {"detector": detector, "start_gps": start_gps, "sample_rate_hz": sample_rate}
-    answer(
-        lambda: api.scan(
-            model,
-            strain,
-            out,
-            segments=segments,
-            vetoes=vetoes,
-            **stated,
-            output=output,
-            cpus=cpus,
-            site=site,
-        ),
-        display.scanned,
-        as_json,
-    )
+    return api.scan(model, strain, out, segments=segments, vetoes=vetoes, **shared)

@@ -7,16 +7,16 @@ from typer import Option
 
 from kilohertz import api
 from kilohertz.cli import display
+from kilohertz.cli.answering import command
 from kilohertz.cli.options import (
-    Cpus,
-    Json,
+    COMPUTING,
+    WRITING,
     Model,
     Output,
     Recipe,
     Set,
     Site,
     Waveforms,
-    answer,
     overrides,
 )
 
@@ -25,78 +25,41 @@ DEFAULT_RECIPE = "postmerger/quick"
 app = typer.Typer()
 
 
-@app.command()
+@command(app, display.generated, COMPUTING)
 def generate(
     recipe: Recipe = DEFAULT_RECIPE,
     dry_run: Annotated[bool, Option("--dry-run", help="Only estimate the time and size.")] = False,
     assignments: Set = None,
-    output: Output = None,
-    cpus: Cpus = None,
-    site: Site = None,
-    as_json: Json = False,
-) -> None:
+    **shared: Any,
+) -> Any:
     """Write a recipe's dataset as Parquet."""
-    answer(
-        lambda: api.generate(
-            recipe, overrides(assignments), output=output, cpus=cpus, site=site, dry_run=dry_run
-        ),
-        display.generated,
-        as_json,
-    )
+    return api.generate(recipe, overrides(assignments), dry_run=dry_run, **shared)
 
 
-@app.command()
-def train(
-    recipe: Recipe = DEFAULT_RECIPE,
-    assignments: Set = None,
-    output: Output = None,
-    cpus: Cpus = None,
-    site: Site = None,
-    as_json: Json = False,
-) -> None:
+@command(app, display.trained, COMPUTING)
+def train(recipe: Recipe = DEFAULT_RECIPE, assignments: Set = None, **shared: Any) -> Any:
     """Generate if needed, train an ensemble, and evaluate it."""
-    answer(
-        lambda: api.train(recipe, overrides(assignments), output=output, cpus=cpus, site=site),
-        display.trained,
-        as_json,
-    )
+    return api.train(recipe, overrides(assignments), **shared)
 
 
-@app.command()
-def tune(
-    recipe: Recipe = DEFAULT_RECIPE,
-    assignments: Set = None,
-    output: Output = None,
-    cpus: Cpus = None,
-    site: Site = None,
-    as_json: Json = False,
-) -> None:
+@command(app, display.tuned, COMPUTING)
+def tune(recipe: Recipe = DEFAULT_RECIPE, assignments: Set = None, **shared: Any) -> Any:
     """Search the training settings, and write the winning recipe."""
-    answer(
-        lambda: api.tune(recipe, overrides(assignments), output=output, cpus=cpus, site=site),
-        display.tuned,
-        as_json,
-    )
+    return api.tune(recipe, overrides(assignments), **shared)
 
 
-@app.command()
+@command(app, display.evaluated, WRITING)
 def evaluate(
     model: Model,
     noise: Annotated[list[str] | None, Option(metavar="FILE...", help="Inject into this strain.")] = None,
     waveforms: Waveforms = None,
     recipe: Annotated[str | None, Option(help="Use this recipe's test rows, not the model's own.")] = None,
     assignments: Set = None,
-    output: Output = None,
-    site: Site = None,
-    as_json: Json = False,
-) -> None:
+    **shared: Any,
+) -> Any:
     """Write a model's report, with every score beside its baselines."""
-    inputs: dict[str, Any] = {"noise": noise or (), "waveforms": waveforms or (), "recipe": recipe}
-    answer(
-        lambda: api.evaluate(model, overrides(assignments), **inputs, output=output, site=site),
-        display.evaluated,
-        as_json,
-    )
+    changes = overrides(assignments)
+    return api.evaluate(model, changes, noise=noise or (), waveforms=waveforms or (), recipe=recipe, **shared)
 
 
 @app.command()

@@ -1,13 +1,16 @@
 """All the commands, and those about the program itself."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 
 from kilohertz import api
 from kilohertz.cli import analysis, building, display, looking, physics
-from kilohertz.cli.options import Json, Output, Site, answer
+from kilohertz.cli.answering import command
+from kilohertz.cli.options import (
+    WRITING,
+)
 from kilohertz.version import __version__
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -30,8 +33,12 @@ def main(
     """Training sets, networks and searches for gravitational waves from newborn neutron stars."""
 
 
-@app.command()
-def doctor(output: Output = None, site: Site = None, as_json: Json = False) -> None:
-    """Report versions, devices, storage and tracking."""
-    if answer(lambda: api.doctor(output=output, site=site), display.checkup, as_json).problems:
+def _fail_on_problems(checkup: Any) -> None:
+    if checkup.problems:
         raise typer.Exit(1)
+
+
+@command(app, display.checkup, WRITING, _fail_on_problems)
+def doctor(**shared: Any) -> Any:
+    """Report versions, devices, storage and tracking."""
+    return api.doctor(**shared)

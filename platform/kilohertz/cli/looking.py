@@ -8,46 +8,42 @@ from typer import Argument, Option
 
 from kilohertz import api
 from kilohertz.cli import display
-from kilohertz.cli.options import Detector, Json, SampleRate, Site, StartGps, Store, answer
+from kilohertz.cli.answering import command
+from kilohertz.cli.options import (
+    LOOKING_UP,
+    STATED,
+)
 from kilohertz.errors import InputError
 
 app = typer.Typer()
 
 
-@app.command()
+@command(app, display.inspected, STATED | LOOKING_UP)
 def inspect(
     targets: Annotated[list[str], Argument(help="Strain files, or a catalogue, a dataset or a model.")],
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw it too, as PNG, PDF or SVG.")] = None,
-    detector: Detector = None,
-    start_gps: StartGps = None,
-    sample_rate: SampleRate = None,
-    output: Store = None,
-    site: Site = None,
-    as_json: Json = False,
-) -> None:
+    **shared: Any,
+) -> Any:
     """Say what strain, simulations, a dataset or a model hold."""
-    stated: dict[str, Any] = {"detector": detector, "start_gps": start_gps, "sample_rate_hz": sample_rate}
-    answer(
-        lambda: api.inspect(*targets, plot=plot, **stated, output=output, site=site),
-        display.inspected,
-        as_json,
-    )
+    return api.inspect(*targets, plot=plot, **shared)
 
 
-@app.command()
-def verify(dataset: Annotated[str, Argument(help="A dataset's folder.")], as_json: Json = False) -> None:
+def _refuse_problems(verified: Any) -> None:
+    if verified.problems:
+        raise InputError(f"{verified.dataset}: {verified.problems[0]}")
+
+
+@command(app, display.verified, {}, _refuse_problems)
+def verify(dataset: Annotated[str, Argument(help="A dataset's folder.")]) -> Any:
     """Check a dataset's checksums, counts and split overlap."""
-    if problems := answer(lambda: api.verify(dataset), display.verified, as_json).problems:
-        raise InputError(f"{dataset}: {problems[0]}")
+    return api.verify(dataset)
 
 
-@app.command()
+@command(app, display.exported, LOOKING_UP)
 def export(
     source: Annotated[str, Argument(help="A model, or a dataset's folder.")],
     out: Annotated[Path, Option(metavar="FILE", help="A new .onnx or .hdf5 file.")],
-    output: Store = None,
-    site: Site = None,
-    as_json: Json = False,
-) -> None:
+    **shared: Any,
+) -> Any:
     """Write a model as ONNX, or a dataset as HDF5."""
-    answer(lambda: api.export(source, out, output=output, site=site), display.exported, as_json)
+    return api.export(source, out, **shared)

@@ -8,20 +8,15 @@ from typer import Argument, Option
 
 from kilohertz import api
 from kilohertz.cli import display
+from kilohertz.cli.answering import command
 from kilohertz.cli.options import (
-    Dec,
-    Detector,
-    Json,
+    LOOKING_UP,
+    SKY,
+    STATED,
     Model,
-    Ra,
-    SampleRate,
-    Site,
-    StartGps,
-    Store,
     Strain,
     Threshold,
     Waveforms,
-    answer,
 )
 from kilohertz.errors import InputError
 
@@ -31,7 +26,7 @@ Seed = Annotated[int, Option(metavar="N", help="Seeds the injections.")]
 app = typer.Typer()
 
 
-@app.command()
+@command(app, display.radius, {})
 def radius(
     predictions: Annotated[list[Path], Argument(help="Files that predict --json wrote.")],
     chirp_mass: Annotated[
@@ -39,21 +34,16 @@ def radius(
     ] = None,
     redshift: Annotated[list[float] | None, Option(metavar="Z", help="Likewise.", show_default="0")] = None,
     eos: Annotated[list[str] | None, Option(metavar="NAME=KM", help="An R1.6 to weigh. Repeatable.")] = None,
-    as_json: Json = False,
-) -> None:
+) -> Any:
     """Turn peak frequencies into the radius of a 1.6 solar-mass star, or a ridge into M/R² over time."""
     try:
         radii_km = {name: float(km) for name, km in (each.split("=") for each in eos or [])}
     except ValueError:
         raise InputError("--eos takes a name and its R1.6 in km, such as DD2=13.2") from None
-    answer(
-        lambda: api.radius(predictions, chirp_mass or None, redshift=redshift or 0, eos=radii_km),
-        display.radius,
-        as_json,
-    )
+    return api.radius(predictions, chirp_mass or None, redshift=redshift or 0, eos=radii_km)
 
 
-@app.command()
+@command(app, display.reach, LOOKING_UP)
 def reach(
     model: Model,
     curve: Annotated[
@@ -67,36 +57,24 @@ def reach(
     injections: Injections = 1000,
     threshold: Threshold = 0.01,
     seed: Seed = 0,
-    output: Store = None,
-    site: Site = None,
-    as_json: Json = False,
-) -> None:
+    **shared: Any,
+) -> Any:
     """Measure how far a model sees, averaged over sky and orientation."""
-    options: dict[str, Any] = {"injections": injections, "threshold": threshold, "seed": seed}
-    options |= {"waveforms": waveforms or (), "output": output, "site": site}
-    answer(lambda: api.reach(model, curve or api.CURVES, rate=rate, **options), display.reach, as_json)
+    shared |= {"waveforms": waveforms or (), "injections": injections, "threshold": threshold, "seed": seed}
+    return api.reach(model, curve or api.CURVES, rate=rate, **shared)
 
 
-@app.command()
+@command(app, display.limit, SKY | STATED | LOOKING_UP)
 def limit(
     model: Model,
     strain: Strain,
     gps: Annotated[float, Option(metavar="T", help="Time of the merger or bounce.")],
-    ra: Ra = None,
-    dec: Dec = None,
     waveforms: Waveforms = None,
     injections: Injections = 400,
     threshold: Threshold = 0.01,
     seed: Seed = 0,
-    detector: Detector = None,
-    start_gps: StartGps = None,
-    sample_rate: SampleRate = None,
-    output: Store = None,
-    site: Site = None,
-    as_json: Json = False,
-) -> None:
+    **shared: Any,
+) -> Any:
     """Turn a non-detection into excluded amplitudes and distances, by injections into the same data."""
-    options: dict[str, Any] = {"injections": injections, "threshold": threshold, "seed": seed}
-    options |= {"waveforms": waveforms or (), "output": output, "site": site}
-    options |= {"detector": detector, "start_gps": start_gps, "sample_rate_hz": sample_rate}
-    answer(lambda: api.limit(model, strain, gps, ra=ra, dec=dec, **options), display.limit, as_json)
+    shared |= {"waveforms": waveforms or (), "injections": injections, "threshold": threshold, "seed": seed}
+    return api.limit(model, strain, gps, **shared)

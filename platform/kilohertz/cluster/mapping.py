@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from kilohertz.cluster.resources import Need
 from kilohertz.cluster.session import Session
+from kilohertz.errors import InputError, RunError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,7 +22,7 @@ def _unpacked(shared: Any) -> Any:
 
 
 def spread(session: Session, work: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[int, R]]:
-    """Each item's index and result, as they finish. A worker's exception is raised as it was."""
+    """Each item's index and result, as they finish. An error meant for the user is raised as it was."""
     session.wait_for(Need(1))
     import ray
     import ray.data
@@ -31,11 +32,15 @@ def spread(session: Session, work: Callable[[T], R], items: Sequence[T]) -> Iter
 
     def run(row: dict[str, Any]) -> dict[str, Any]:
         own_work, own_items = _unpacked(shared)
-        return row | {"result": ray.cloudpickle.dumps(own_work(own_items[row["item"]]))}
+        try:
+            outcome = own_work(own_items[row["item"]]), None
+        except (InputError, RunError, OSError) as error:  # Ray Data would pass on only its own wrapper
+            outcome = None, error
+        return row | {"outcome": ray.cloudpickle.dumps(outcome)}
 
     indices = ray.data.from_items(list(range(len(items))), override_num_blocks=len(items))
-    try:
-        for row in indices.map(run, compute=ray.data.TaskPoolStrategy(size=session.cpus)).iter_rows():
-            yield row["item"], ray.cloudpickle.loads(row["result"])
-    except ray.exceptions.RayTaskError as error:
-        raise error.cause.__cause__ or error.cause from None
+    for row in indices.map(run, compute=ray.data.TaskPoolStrategy(size=session.cpus)).iter_rows():
+        result, error = ray.cloudpickle.loads(row["outcome"])
+        if error:
+            raise error
+        yield row["item"], result

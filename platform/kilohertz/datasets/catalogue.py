@@ -14,7 +14,7 @@ from kilohertz.errors import InputError
 from kilohertz.storage.cache import local_copy
 from kilohertz.storage.files import file_checksum
 from kilohertz.storage.places import find_files
-from kilohertz.task import Recipe, Waveforms
+from kilohertz.task import Recipe, Simulation, Waveforms
 
 CATALOGUE_SUFFIXES = (".yaml", ".yml")
 
@@ -24,11 +24,16 @@ class Catalogue(Settings):
     waveforms: Annotated[tuple[dict[str, Any], ...], Field(min_length=1, max_length=20_000)]
 
 
-def load_simulations(recipe: Recipe, time_s: Array) -> Waveforms:
-    """Every waveform of the recipe's catalogues, with its `group`, `file` and `checksum` among the truth."""
+def simulation_schema(recipe: Recipe) -> type[Simulation]:
     if recipe.simulation is None:
         raise InputError(f"dataset.catalogues: the task {recipe.task} reads no simulations")
-    schema, loaded = pkgutil.resolve_name(recipe.simulation), []
+    schema: type[Simulation] = pkgutil.resolve_name(recipe.simulation)
+    return schema
+
+
+def load_simulations(recipe: Recipe, time_s: Array) -> Waveforms:
+    """Every waveform of the recipe's catalogues, with its `group`, `file` and `checksum` among the truth."""
+    schema, loaded = simulation_schema(recipe), []
     for path in (path for name in recipe.dataset.catalogues for path in find_files(name, "catalogue")):
         if path.suffix.lower() not in CATALOGUE_SUFFIXES:
             raise InputError(f"{path} is no catalogue: list simulations, with their units, in a .yaml file")

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, PositiveInt
 
 from kilohertz.config.rows import Split
 from kilohertz.datasets.plan import Plan
@@ -16,6 +18,37 @@ FORMAT_VERSION = 1
 MANIFEST = "_manifest.json"  # Parquet readers skip names that begin with an underscore
 
 
+class _Shard(BaseModel):
+    name: Annotated[
+        str, Field(pattern=r"^(train|validation|test)/[\w-]+\.parquet$")
+    ]  # never outside the folder
+    split: Split
+    rows: int
+    bytes: int
+    sha256: str
+
+
+class _Window(BaseModel):
+    samples: int
+    sample_rate_hz: PositiveInt
+
+
+class _Conditioning(BaseModel):
+    window: _Window
+
+
+class _Recipe(BaseModel):
+    task: str
+    conditioning: _Conditioning
+
+
+class _Manifest(BaseModel):
+    id: str
+    versions: dict[str, str]
+    recipe: _Recipe
+    shards: Annotated[list[_Shard], Field(min_length=1)]
+
+
 @dataclass(frozen=True)
 class StoredDataset:
     folder: Place
@@ -27,7 +60,7 @@ class StoredDataset:
             raise InputError(
                 f"{folder} has no {MANIFEST}, so it is no dataset, or an unfinished one: run generate"
             )
-        return cls(folder, read_versioned(folder / MANIFEST, FORMAT_VERSION))
+        return cls(folder, read_versioned(folder / MANIFEST, FORMAT_VERSION, _Manifest))
 
     @property
     def id(self) -> str:

@@ -1,6 +1,7 @@
 """Strain in GWF frames, through LALFrame. A frame is compressed whole, so it is read whole."""
 
 import re
+import zlib
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ STRAIN = re.compile(r".*(STRAIN|Hrec_hoft|:h_\d+Hz)", re.IGNORECASE)
 QUALITY_BITS = ("DATA", "CBC_CAT1", "CBC_CAT2", "CBC_CAT3", "BURST_CAT1", "BURST_CAT2", "BURST_CAT3")
 INJECTION_BITS = ("NO_CBC_HW_INJ", "NO_BURST_HW_INJ", "NO_DETCHAR_HW_INJ")
 O1_TO_O3_GPS = (1_126_051_217, 1_269_363_618)
+HEADER_BYTES, NEWEST_VERSION = 40, 9
+MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 def read_frames(path: Path) -> list[Channel]:
@@ -24,6 +27,7 @@ def read_frames(path: Path) -> list[Channel]:
     level = lal.GetDebugLevel()
     lal.ClobberDebugLevel(0)  # or LAL prints each error too
     try:
+        _require_checksum(path)
         file = lalframe.FrameUFrFileOpen(str(path), "r")
         contents = file and lalframe.FrameUFrTOCRead(file)
         # LAL would follow a null pointer, or loop for ever in a damaged frame.
@@ -41,6 +45,25 @@ def read_frames(path: Path) -> list[Channel]:
         raise InputError(f"{path} is not a whole GWF file: fetch it again") from None
     finally:
         lal.ClobberDebugLevel(level)
+
+
+def _require_checksum(path: Path) -> None:
+    """LAL can crash while opening a damaged file, before it could check this itself."""
+    size, crc = path.stat().st_size - 4, 0xFFFFFFFF
+    with path.open("rb") as file:
+        header = file.read(HEADER_BYTES)
+        if len(header) < HEADER_BYTES or not header.startswith(b"IGWD") or header[5] > NEWEST_VERSION:
+            raise ValueError
+        if header[5] < 8 or not header[-1]:  # the file has no checksum at its end
+            return
+        file.seek(0)
+        # POSIX's cksum is zlib's with each byte mirrored, over the content and then its length.
+        while chunk := file.read(min(2**24, size - file.tell())):
+            crc = zlib.crc32(chunk.translate(MIRRORED), crc)
+        crc = zlib.crc32(size.to_bytes(8, "little").rstrip(b"\0").translate(MIRRORED), crc)
+        stored = file.read()
+    if crc.to_bytes(4, "big").translate(MIRRORED) not in (stored, stored[::-1]):
+        raise ValueError
 
 
 def _channel(path: Path, name: str, frame: int, names: list[str]) -> Channel:

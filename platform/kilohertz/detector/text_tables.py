@@ -12,37 +12,40 @@ import numpy as np
 from kilohertz.arrays import Array
 from kilohertz.errors import InputError
 
-MAX_BYTES = 200_000_000
+MAX_BYTES, MAX_ROWS, MAX_LINE = 200_000_000, 5_000_000, 10_000
 COMMENT = re.compile(r"[#%].*")
-NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
+NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 SPREADSHEET_ERROR = re.compile(r"#(N/A|(DIV/0|VALUE|REF|NUM)!|NAME\?)")
 
 
-def read_numbers(path: Path) -> Array:
+def read_numbers(path: Path, most_rows: int = MAX_ROWS) -> Array:
     """A [row, column] table split by commas, semicolons or white space, gzipped or not.
 
     Comments, blank rows, titles above the first number and a last column of labels are skipped.
     """
-    return parse_numbers(read_text(path), path)
+    return parse_numbers(read_text(path, most_rows), path)
 
 
 def parse_numbers(text: str, path: Path, *, gaps_allowed: bool = False) -> Array:
     if error := SPREADSHEET_ERROR.search(text):  # it would pass for a comment
         raise InputError(f"{path} holds the spreadsheet error {error[0]}: mend or remove that row")
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if max(map(len, lines)) > MAX_LINE:
+        raise InputError(f"{path} has a line of over {MAX_LINE:,} characters: give one row on each line")
     try:
         with warnings.catch_warnings(action="error"):  # an empty table is only a warning
-            table = np.loadtxt(text.splitlines(), ndmin=2)  # far faster, where the table is tidy
+            table = np.loadtxt(lines, ndmin=2)  # far faster, where the table is tidy
     except (ValueError, UserWarning):
-        table = _parse_untidy(text, path)
+        table = _parse_untidy(lines, path)
     if not gaps_allowed and not np.isfinite(table).all():
         raise InputError(f"{path} holds NaN or infinity: remove those rows")
     return table
 
 
-def _parse_untidy(text: str, path: Path) -> Array:
+def _parse_untidy(lines: list[str], path: Path) -> Array:
     rows: list[list[float]] = []
     labelled = False
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(lines, 1):
         line = COMMENT.sub("", line).replace('"', " ").strip(" \t,;\xa0")
         if re.search(r"\d,\d", line) and re.search(r";|[^,\s]\s+[-+]?\d", line):
             line = line.replace(",", ".")  # another separator is in use, so these are decimal commas
@@ -69,12 +72,15 @@ def _is_spoiled_row(cells: list[str]) -> bool:
     return cells[0].lower() in ("n/a", "na", "null") or 2 * measured >= len(cells)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_rows: int = MAX_ROWS) -> str:
+    """Limits come before parsing, which takes many times a file's size in memory."""
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise InputError(f"{path} is over the limit of {MAX_BYTES:,} bytes for a text table")
+        if max(content.count(b"\n"), content.count(b"\r")) > most_rows:
+            raise InputError(f"{path} is over the limit of {most_rows:,} lines")
         return content.decode("utf-8-sig")
     except (UnicodeDecodeError, gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{path} is not UTF-8 text: save it as plain text or CSV") from None

@@ -9,11 +9,9 @@ MAX_TIMES = 1_000_000
 
 
 def read_times(path: Path) -> list[float]:
-    table = read_numbers(path)
+    table = read_numbers(path, MAX_TIMES)
     if table.shape[1] != 1:
         raise InputError(
             f"{path} has {table.shape[1]} columns: give one GPS time a line, with a decimal point"
         )
-    if len(table) > MAX_TIMES:
-        raise InputError(f"{path} lists {len(table):,} times, and the limit is {MAX_TIMES:,}")
     return [float(time) for time in table[:, 0]]

@@ -5,6 +5,7 @@ import platform
 import time
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from kilohertz.datasets.rows import Rows, make_block
@@ -72,34 +73,37 @@ def _pictures(assessment: Assessment, rows: Scored, *, quiet: bool) -> Figure:
     return figure
 
 
+def draw_learning(axes: Axes, model: Model, score: str, label: str, dotted: str | None = None) -> None:
+    for index, member in enumerate(model.provenance["members"]):
+        numbers, colour = np.arange(1, len(member["epochs"]) + 1), f"C{index % 10}"
+        curves = {
+            name: np.array([each[name] for each in member["epochs"]], float) for name in member["epochs"][0]
+        }
+        axes.plot(numbers, curves[score], ".-", color=colour, label=f"Seed {member['seed']}")
+        if dotted:
+            axes.plot(numbers, curves[dotted], ".:", color=colour)
+    axes.set(xlabel="Epoch", ylabel=label)
+    axes.locator_params(axis="x", integer=True)
+    axes.legend(fontsize="small")
+
+
 def learning_curves(model: Model) -> Section:
     figure, (loss, accuracy) = panels(2)
+    draw_learning(loss, model, "validation_loss", "Loss (dotted: training)", dotted="train_loss")
+    draw_learning(accuracy, model, "validation_accuracy", "Validation accuracy")
     rows = []
-    for index, member in enumerate(model.provenance["members"]):
-        epochs, colour = member["epochs"], f"C{index % 10}"
-        numbers = np.arange(1, len(epochs) + 1)
-        curves = {name: np.array([epoch[name] for epoch in epochs], float) for name in epochs[0]}
-        loss.plot(numbers, curves["train_loss"], ".:", color=colour)
-        loss.plot(numbers, curves["validation_loss"], ".-", color=colour)
-        accuracy.plot(
-            numbers, curves["validation_accuracy"], ".-", color=colour, label=f"Seed {member['seed']}"
-        )
-        best = member["best_epoch"]
+    for member in model.provenance["members"]:
+        epochs, best = member["epochs"], member["best_epoch"]
         rows.append(
             {
                 "Seed": member["seed"],
                 "Epochs": len(epochs),
                 "Best epoch": best + 1,
-                "Validation loss": curves["validation_loss"][best],
+                "Validation loss": epochs[best]["validation_loss"],
                 "Ended by": member["ending"],
-                "Seconds": curves["seconds"].sum(),
+                "Seconds": float(sum(epoch["seconds"] for epoch in epochs)),
             }
         )
-    loss.set(xlabel="Epoch", ylabel="Loss (dotted: training)")
-    accuracy.set(xlabel="Epoch", ylabel="Validation accuracy")
-    for axes in (loss, accuracy):
-        axes.locator_params(axis="x", integer=True)
-    accuracy.legend(fontsize="small")
     return Section(
         "Learning curves",
         "Each member keeps its best epoch.",

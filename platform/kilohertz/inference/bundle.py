@@ -1,9 +1,12 @@
 """A model as a folder: settings and provenance in JSON, numbers in safetensors, and no code."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from hashlib import sha256
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import BaseModel, Field
+from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from kilohertz.errors import InputError
@@ -20,6 +23,28 @@ from kilohertz.training.backend import Weights
 FORMAT_VERSION = 1
 RECORD = "bundle.json"
 BACKGROUND = "background.safetensors"
+
+
+class _Member(BaseModel):
+    seed: int
+    best_epoch: int
+    ending: str | None
+    epochs: Annotated[list[dict[str, float | None]], Field(min_length=1)]
+
+
+class _Provenance(BaseModel):
+    kilohertz: str
+    dataset: str
+    detectors: list[str]
+    parameters: int
+    members: list[_Member]
+
+
+class _Record(BaseModel):
+    recipe: dict[str, Any]
+    provenance: _Provenance
+    members: Annotated[int, Field(ge=1)]
+    sha256: dict[str, str]
 
 
 def _member(index: int) -> str:
@@ -45,15 +70,14 @@ def save_bundle(model: Model, folder: Place) -> None:
 def load_bundle(folder: Place, parse_recipe: Callable[[Mapping[str, Any], object], Recipe]) -> Model:
     if not (folder / RECORD).is_file():
         raise InputError(f"{folder} has no {RECORD}: give the model folder that train printed")
-    record = read_versioned(folder / RECORD, FORMAT_VERSION)
-    if missing := {"recipe", "provenance", "members", "sha256"} - set(record):
-        raise InputError(f"{folder / RECORD} is damaged: it lacks {', '.join(sorted(missing))}")
+    record = read_versioned(folder / RECORD, FORMAT_VERSION, _Record)
 
     def tensors(name: str) -> Weights:
         content = (folder / name).read_bytes() if (folder / name).is_file() else b""
-        if sha256(content).hexdigest() != record["sha256"].get(name):
-            raise InputError(f"{folder / name} is missing or damaged: copy the bundle again")
-        return load(content)
+        if sha256(content).hexdigest() == record["sha256"].get(name):
+            with suppress(SafetensorError):
+                return load(content)
+        raise InputError(f"{folder / name} is missing or damaged: copy the bundle again")
 
     members = [tensors(_member(index)) for index in range(record["members"])]
     ensemble = Ensemble(parse_recipe(record["recipe"], folder / RECORD), members)

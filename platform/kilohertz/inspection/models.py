@@ -2,9 +2,9 @@
 
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 
+from kilohertz.evaluation.diagnostics import draw_learning
 from kilohertz.evaluation.figures import panels
 from kilohertz.inference.model import Model
 from kilohertz.inference.network import Lineup
@@ -33,12 +33,7 @@ def facts(model: Model) -> dict[str, Any]:
 
 def picture(model: Model) -> Figure:
     figure, (learning, background) = panels(2)
-    for member in model.provenance["members"]:
-        losses = np.array([epoch["validation_loss"] for epoch in member["epochs"]], float)
-        learning.plot(1 + np.arange(len(losses)), losses, marker="o", label=f"Seed {member['seed']}")
-    learning.set(xlabel="Epoch", ylabel="Validation loss", title="Training")
-    learning.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    learning.legend(fontsize="small")
+    draw_learning(learning, model, "validation_loss", "Validation loss")
     noise = model.background.log_odds[Lineup()]
     background.step(noise, model.background.p_value(noise))
     background.set(xlabel="Log odds", ylabel="p-value", yscale="log", title="Background of one detector")

@@ -1,6 +1,7 @@
 """Which MLflow store a site uses: a server, SQLite in its folder, or SQLite that is kept on S3."""
 
 import sqlite3
+import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from kilohertz.config.site import DATABASE, Site
+from kilohertz.errors import InputError
 from kilohertz.storage.files import atomic
 from kilohertz.storage.locks import exclusive
 from kilohertz.storage.places import Uri
@@ -22,13 +24,15 @@ def writing(site: Site) -> Iterator[MlflowClient]:
     if site.tracking_uri:
         yield MlflowClient(site.tracking_uri)
         return
-    # Two processes that create one SQLite file crash in its migration.
     with exclusive(site.database.parent, brief=True):
         if isinstance(site.output, Path):
+            if not site.database.exists():
+                _make_blank(site.database)
             yield MlflowClient(site.mlflow_uri)
             return
         with exclusive(site.output, brief=True):
-            _fetch(site.output / DATABASE, site.database)
+            if not _fetch(site.output / DATABASE, site.database):
+                _make_blank(site.database)
             yield MlflowClient(site.mlflow_uri)
             with atomic(site.output / DATABASE) as snapshot:
                 _copy_database(site.database, snapshot)
@@ -38,16 +42,23 @@ def refresh(site: Site) -> None:
     """Bring this machine's copy of a database on S3 up to date."""
     if isinstance(site.output, Uri) and not site.tracking_uri:
         with exclusive(site.database.parent, brief=True):
-            _fetch(site.output / DATABASE, site.database)
+            if not _fetch(site.output / DATABASE, site.database):
+                raise InputError(f"{site.output} holds no runs: train first, or give that run's --output")
 
 
-def _fetch(stored: Uri, copy: Path) -> None:
-    if not stored.is_file():
-        copy.unlink(missing_ok=True)  # it would be of an earlier output that has been deleted
-        return
-    stored.download(download := copy.with_suffix(".download"))
-    _copy_database(download, copy)
-    download.unlink()
+def _make_blank(database: Path) -> None:
+    """Elsewhere first, since MLflow cannot finish a migration that was interrupted."""
+    with tempfile.TemporaryDirectory() as scratch:
+        MlflowClient(f"sqlite:///{scratch}/{DATABASE}")
+        _copy_database(Path(scratch, DATABASE), database)
+
+
+def _fetch(stored: Uri, copy: Path) -> bool:
+    if found := stored.is_file():
+        stored.download(download := copy.with_suffix(".download"))
+        _copy_database(download, copy)
+        download.unlink()
+    return found
 
 
 def _copy_database(source: Path, target: Path) -> None:

@@ -13,6 +13,8 @@ from kilohertz.task import Recipe
 
 Weights = dict[str, Array]
 
+MISFIT = "the stored weights do not fit the network that the recipe describes: copy the model again"
+
 
 @dataclass(frozen=True)
 class Team:
@@ -66,7 +68,7 @@ class Backend(Protocol):
 
 def require_framework(recipe: Recipe) -> None:
     if recipe.model.framework == "keras" and find_spec("tensorflow") is None:
-        raise InputError("this model needs TensorFlow: in the checkout, run pip install '.[tensorflow]'")
+        raise InputError("this model needs TensorFlow: run pip install 'tensorflow>=2.18' 'keras>=3.6'")
 
 
 def load_backend(recipe: Recipe) -> Backend:

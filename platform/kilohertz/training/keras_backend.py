@@ -9,8 +9,9 @@ import numpy as np
 
 from kilohertz.arrays import Array, Columns
 from kilohertz.config.fitting import MOMENTUM_MEANS, Training
+from kilohertz.errors import InputError
 from kilohertz.task import Recipe
-from kilohertz.training.backend import Team, Weights
+from kilohertz.training.backend import MISFIT, Team, Weights
 
 # Both libraries read these when they are imported.
 os.environ["KERAS_BACKEND"] = "tensorflow"
@@ -38,6 +39,10 @@ def _numbered(variables: list[Any]) -> Weights:
 
 
 def _assign(variables: list[Any], values: Weights) -> None:
+    if {name: each.shape for name, each in values.items()} != {
+        str(index): tuple(variable.shape) for index, variable in enumerate(variables)
+    }:
+        raise InputError(MISFIT)
     for index, variable in enumerate(variables):
         variable.assign(values[str(index)])
 

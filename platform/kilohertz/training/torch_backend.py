@@ -9,8 +9,9 @@ from torch.nn.parallel import DistributedDataParallel
 
 from kilohertz.arrays import Array, Columns
 from kilohertz.config.fitting import MOMENTUM_MEANS, Training
+from kilohertz.errors import InputError
 from kilohertz.task import Recipe
-from kilohertz.training.backend import Team, Weights
+from kilohertz.training.backend import MISFIT, Team, Weights
 from kilohertz.training.torch_network import Network, Tensors
 
 OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
@@ -36,7 +37,7 @@ def _device() -> torch.device:
 
 def has_fast_bfloat16() -> bool:
     if torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 
@@ -49,7 +50,10 @@ def _to_arrays(tensors: Tensors) -> Weights:
 
 
 def _load(network: Network, weights: Weights) -> None:
-    network.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
+    try:
+        network.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
+    except RuntimeError:
+        raise InputError(MISFIT) from None
 
 
 def make_optimizer(network: torch.nn.Module, training: Training) -> torch.optim.Optimizer:

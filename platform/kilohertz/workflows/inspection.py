@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from kilohertz.config.documents import read_document
 from kilohertz.config.site import Site
 from kilohertz.config.strict import validate
-from kilohertz.datasets.catalogue import Catalogue, load_simulations
+from kilohertz.datasets.catalogue import Catalogue, load_simulations, simulation_schema
 from kilohertz.datasets.manifest import StoredDataset
 from kilohertz.detector.strain import join
 from kilohertz.detector.strain_files import Stated, recordings_of
@@ -19,6 +19,7 @@ from kilohertz.inference.picture import FORMATS, save_figure
 from kilohertz.inspection import datasets, models, strain, waveforms
 from kilohertz.storage.files import require_new
 from kilohertz.storage.places import Place, place_of
+from kilohertz.tasks.registry import BUNDLED
 from kilohertz.workflows.models import load_model
 from kilohertz.workflows.recipes import load_recipe
 from kilohertz.workflows.targets import kind_of
@@ -59,14 +60,17 @@ def _strain(paths: Sequence[str | Path], stated: Stated) -> Described:
 
 def _waveforms(path: Place) -> Described:
     catalogue = validate(Catalogue, read_document(path), path)
-    task = "postmerger" if "format" in catalogue.defaults | catalogue.waveforms[0] else "supernova"
-    recipe = load_recipe(f"{task}/full", {"dataset.catalogues": [str(path)]})
+    keys = (catalogue.defaults | catalogue.waveforms[0]).keys()
+    recipes = [load_recipe(f"{task}/full", {"dataset.catalogues": [str(path)]}) for task in BUNDLED]
+    recipe = max(recipes, key=lambda each: len(keys & simulation_schema(each).model_fields))
     loaded = load_simulations(recipe, recipe.conditioning.window.times_s())
     return waveforms.facts(loaded, recipe), lambda: waveforms.picture(loaded, recipe)
 
 
 def _dataset(folder: Place) -> Described:
     dataset = StoredDataset.open(folder)
+    if damaged := dataset.damaged(by_checksum=False):
+        raise InputError(f"{damaged[0]} is missing or changed: run generate again")
     return [datasets.facts(dataset)], lambda: datasets.picture(dataset)
 
 

@@ -9,7 +9,7 @@ from kilohertz.config.site import Site
 from kilohertz.inference.bundle import load_bundle
 from kilohertz.inference.model import Model
 from kilohertz.storage.places import place_of
-from kilohertz.tasks.registry import BUNDLED, parse_recipe
+from kilohertz.tasks.registry import BUNDLED, parse_stored_recipe
 
 SHIPPED = Path(__file__).parents[1] / "models"
 MLFLOW_SCHEMES = ("runs:/", "models:/")
@@ -24,8 +24,10 @@ def load_model(model: str | Path, site: Site | None = None) -> Model:
         site = site or Site(tracking_uri=os.environ.get("MLFLOW_TRACKING_URI"))
         refresh(site)
         with tempfile.TemporaryDirectory() as scratch:
-            return load_bundle(download_bundle(str(model), site.mlflow_uri, Path(scratch)), parse_recipe)
-    return load_bundle(SHIPPED / model if model in BUNDLED else place_of(model), parse_recipe)
+            return load_bundle(
+                download_bundle(str(model), site.mlflow_uri, Path(scratch)), parse_stored_recipe
+            )
+    return load_bundle(SHIPPED / model if model in BUNDLED else place_of(model), parse_stored_recipe)
 
 
 class ServedModel:

@@ -71,11 +71,14 @@ class MergerSimulation(Simulation):
 
 def _read_core_hdf5(path: Path) -> Array:
     """The 22 mode at the largest finite extraction radius."""
-    with h5py.File(path) as file:
-        names = [name for name in file.get("rh_22", ()) if name.removesuffix(".txt")[-1].isdigit()]
-        if not names:
-            raise InputError(f"{path} has no table rh_22/Rh_l2_m2_r*.txt, as CoRe's data.h5 does")
-        return np.asarray(file["rh_22"][max(names)])
+    try:
+        with h5py.File(path) as file:
+            names = [name for name in file.get("rh_22", ()) if name.removesuffix(".txt")[-1:].isdigit()]
+            if not names:
+                raise InputError(f"{path} has no table rh_22/Rh_l2_m2_r*.txt, as CoRe's data.h5 does")
+            return np.atleast_2d(file["rh_22"][max(names)])
+    except (OSError, KeyError, RuntimeError):
+        raise InputError(f"{path} is not a whole HDF5 file: fetch it again") from None
 
 
 def _read_quadrupole(path: Path) -> tuple[Array, Array]:
