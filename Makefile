@@ -1,8 +1,9 @@
 PYTHON ?= python3.11
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PEERS := .venv-peers
 
-.PHONY: demo test test-cluster install
+.PHONY: demo test test-cluster bench install
 
 demo: $(INSTALLED)
 	@$(BIN)/kilohertz train postmerger/quick
@@ -19,7 +20,15 @@ test: $(INSTALLED)
 test-cluster: $(INSTALLED)
 	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/pytest -m slow $(ARGS)'
 
+bench: $(INSTALLED) $(PEERS)/.installed
+	$(BIN)/python benchmarks/run.py $(PEERS)/bin/python $(ARGS)
+
 install: $(INSTALLED)
+
+$(PEERS)/.installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --requirement $<
+	touch $@
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

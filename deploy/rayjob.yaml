@@ -1,4 +1,4 @@
-# A KubeRay job. Replace the image (see deploy/Dockerfile) and the bucket, then: kubectl apply -f deploy/rayjob.yaml
+# For KubeRay 1.6 or later. Replace the image (see deploy/Dockerfile) and the bucket.
 # The service account must be allowed to use the bucket.
 apiVersion: v1
 kind: ConfigMap

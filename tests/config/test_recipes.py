@@ -110,3 +110,11 @@ def test_options_override_the_site_file_and_paths_become_absolute(tmp_path, monk
     assert load_site(output=(tmp_path / "out dir").as_uri()).output == site.output
     with pytest.raises(InputError, match="neither a path nor s3"):
         load_site(output="ftp://host/runs")
+
+
+def test_keywords_take_any_letter_case_and_a_no_break_space_is_named(tmp_path):
+    shouted = {"training.schedule": "Cosine", "noise.source": "SYNTHETIC", "features.kind": "Baseband"}
+    assert load_recipe("postmerger/quick", shouted) == load_recipe("postmerger/quick")
+    (tmp_path / "site.yaml").write_text("cpus: 1\noutput:\N{NO-BREAK SPACE}results\n")
+    with pytest.raises(InputError, match="line 2: replace the no-break space"):
+        load_site(tmp_path / "site.yaml")

@@ -5,6 +5,8 @@ import pytest
 
 from catalogues import manifest
 from kilohertz import InputError
+from kilohertz.detector.curves import load_curve
+from kilohertz.detector.segment_lists import read_segments
 from kilohertz.detector.strain import join
 from kilohertz.detector.strain_files import Stated, open_strain, recordings_of
 from kilohertz.detector.text_tables import read_numbers
@@ -36,7 +38,7 @@ def test_a_table_reads_the_same_however_it_was_saved(text, tmp_path):
     ("content", "message"),
     [
         (b"", "holds no numbers"),
-        (b"1 2\n3\n", "line 2: 1 columns"),
+        (b"1 2\n3\n", "line 2: '3' has 1 columns"),
         (b"1 2\nx 4\n", "line 2: 'x 4' is not a row"),
         (b"1 2\n3 nan\n", "NaN"),
         (b"\x89HDF\r\n", "not UTF-8"),
@@ -169,3 +171,16 @@ def test_times_may_carry_labels(tmp_path):
         "Run 2\ngps,note\n1187008882.43,GW170817 in L1\n1187008890.5\n"
     )
     assert read_times(path) == [1187008882.43, 1187008890.5]
+
+
+@pytest.mark.parametrize("cell", ['"-1,234.5"', "\N{MINUS SIGN}1234.5", "-\N{FULLWIDTH DIGIT ONE}234.5"])
+def test_numbers_from_spreadsheets_and_papers(cell, tmp_path):
+    (tmp_path / "table.csv").write_text(f"{cell},2\n")
+    assert read_numbers(tmp_path / "table.csv").tolist() == [[-1234.5, 2]]
+
+
+def test_headings_put_columns_in_order(tmp_path):
+    (tmp_path / "segments.csv").write_text(f"Duration,End,Start\n32,{GPS + 32},{GPS}\n")
+    assert read_segments(tmp_path / "segments.csv") == [(GPS, GPS + 32)]
+    (tmp_path / "asd.csv").write_text("Strain (1/sqrt(Hz));Frequency (Hz)\n1e-22;10\n2e-23;5000\n")
+    assert load_curve(str(tmp_path / "asd.csv"), (100, 4000)).asd.tolist() == [1e-22, 2e-23]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pycbc.psd import from_string
@@ -12,13 +14,12 @@ from support import GAUSSIAN, GPS, coloured_noise, design_psd, first_rows, plan_
 
 def stretch(name, overrides, seed=0):
     noise = plan_of(name, overrides).noise
-    return noise.draw(noise.detectors[0], "train", range(1), np.random.default_rng(seed))[0]
+    (drawn,) = noise.draw(noise.detectors[0], "train", range(1), np.random.default_rng(seed))
+    return replace(drawn, strain=drawn.strain.astype(float))  # SciPy's squares would underflow in float32
 
 
 @pytest.mark.parametrize("curve", PUBLISHED)
 def test_synthetic_noise_has_its_curves_spectrum(curve):
-    from pycbc.psd import from_string
-
     psd = signal.welch(
         stretch("postmerger/full", GAUSSIAN | {"noise.curves": [curve]}).strain, 16384, nperseg=16384
     )[1]

@@ -32,6 +32,7 @@ def spread(session: Session, work: Callable[[T], R], items: Sequence[T]) -> Iter
 
     def run(row: dict[str, Any]) -> dict[str, Any]:
         own_work, own_items = _unpacked(shared)
+        outcome: tuple[R | None, Exception | None]
         try:
             outcome = own_work(own_items[row["item"]]), None
         except (InputError, RunError, OSError) as error:  # Ray Data would pass on only its own wrapper

@@ -1,6 +1,7 @@
 """YAML documents, and overrides on top of them."""
 
 import io
+import re
 from collections.abc import Mapping
 from itertools import chain
 from typing import Any
@@ -49,7 +50,11 @@ def _parse(text: bytes | str, source: object) -> Any:
 def read_document(path: Place) -> Document:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES:,} bytes, too large to be a settings file")
-    document = _parse(path.read_bytes(), path)
+    content = path.read_bytes()
+    if found := re.search(rb"(?m)(^ *|:)\xc2\xa0", content):  # pasted from a web page, and invisible
+        line = content.count(b"\n", 0, found.end()) + 1
+        raise InputError(f"{path}, line {line}: replace the no-break space with a plain one")
+    document = _parse(content, path)
     if not isinstance(document, dict):
         raise InputError(f"{path} must hold YAML 'key: value' lines")
     return document
@@ -64,7 +69,7 @@ def to_yaml(document: Mapping[str, Any]) -> str:
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Document:
     """`changes` laid over `base`. A section that changes its `kind` starts afresh."""
-    if changes.get("kind", base.get("kind")) != base.get("kind", changes.get("kind")):
+    if "kind" in base and str(changes.get("kind", base["kind"])).lower() != str(base["kind"]).lower():
         return dict(changes)
     merged = dict(base)
     for key, value in changes.items():

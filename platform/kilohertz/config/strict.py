@@ -3,7 +3,7 @@
 import difflib
 import reprlib
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_origin
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
@@ -46,7 +46,14 @@ class Settings(BaseModel):
             else:
                 continue
             raise PydanticCustomError("key", "{problem}", {"key": str(key), "problem": problem})
-        return document
+        return {key: _keyword(value, cls.model_fields[key].annotation) for key, value in document.items()}
+
+
+def _keyword(value: Any, annotation: Any) -> Any:
+    """Keywords may be typed in any letter case."""
+    if isinstance(value, Mapping) and isinstance(value.get("kind"), str):
+        return {**value, "kind": value["kind"].lower()}
+    return value.lower() if isinstance(value, str) and get_origin(annotation) is Literal else value
 
 
 S = TypeVar("S", bound=Settings)

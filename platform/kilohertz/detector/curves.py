@@ -66,7 +66,7 @@ def _published_psd(name: str) -> Array:
 
 
 def _read_curve(path: Path, band_hz: tuple[float, float]) -> Curve:
-    table = read_numbers(path)
+    table = read_numbers(path, order=(r"freq|^\W*(f|hz)\b", "asd|strain|amp"))
     if table.shape[1] != 2:
         raise InputError(f"{path} has {table.shape[1]} columns: an ASD has two, Hz and strain/sqrt(Hz)")
     table = table[(table > 0).all(axis=1)]

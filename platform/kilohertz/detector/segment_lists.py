@@ -11,7 +11,7 @@ from kilohertz.errors import InputError
 
 def read_segments(path: Path) -> segmentlist:
     """Rows of start and end; with the duration after them, as GWOSC has; and an index first, as segwizard."""
-    table = read_numbers(path)
+    table = read_numbers(path, order=("start|begin", "end|stop", "dur|len"))
     if table.shape[1] not in (2, 3, 4):
         raise InputError(
             f"{path} has {table.shape[1]} columns: give a start and an end GPS time on each line"

@@ -3,8 +3,10 @@
 import gzip
 import itertools
 import re
+import unicodedata
 import warnings
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +17,28 @@ from kilohertz.errors import InputError
 MAX_BYTES, MAX_ROWS, MAX_LINE = 200_000_000, 5_000_000, 10_000
 COMMENT = re.compile(r"[#%].*")
 NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
+THOUSANDS = re.compile(r"(?<![\d.])\d{1,3}([, ]\d{3}(?!\d)|\.\d{3}[.,]\d)")
+QUOTED_THOUSANDS = re.compile(r'"-?\d{1,3}((,\d{3}){2,}(\.\d+)?|,\d{3}\.\d+)"')  # "1,234" could be a decimal
 SPREADSHEET_ERROR = re.compile(r"#(N/A|(DIV/0|VALUE|REF|NUM)!|NAME\?)")
 
 
-def read_numbers(path: Path, most_rows: int = MAX_ROWS) -> Array:
+def read_numbers(path: Path, most_rows: int = MAX_ROWS, order: Sequence[str] = ()) -> Array:
     """A [row, column] table split by commas, semicolons or white space, gzipped or not.
 
     Comments, blank rows, titles above the first number and a last column of labels are skipped.
+    Columns whose headings match the patterns in `order` are put in that order.
     """
-    return parse_numbers(read_text(path, most_rows), path)
+    text = read_text(path, most_rows)
+    table = parse_numbers(text, path)
+    for line in text[:MAX_LINE].splitlines() if order else ():
+        line = line.strip("#%,; \t")
+        headings = re.split(r"[,;\t]+" if re.search(r"[,;\t]", line) else r"\s+", line)
+        named = [[at for at, each in enumerate(headings) if re.search(word, each, re.I)] for word in order]
+        places = [own[0] for own in named if len(own) == 1]
+        if len(headings) == table.shape[1] and len(set(places)) == len(places) >= 2:
+            table[:, sorted(places)] = table[:, places]
+            break
+    return table
 
 
 def parse_numbers(text: str, path: Path, *, gaps_allowed: bool = False) -> Array:
@@ -46,7 +61,9 @@ def _parse_untidy(lines: list[str], path: Path) -> Array:
     rows: list[list[float]] = []
     labelled = False
     for number, line in enumerate(lines, 1):
-        line = COMMENT.sub("", line).replace('"', " ").strip(" \t,;\xa0")
+        typed = line = unicodedata.normalize("NFKC", line).replace("\N{MINUS SIGN}", "-")
+        line = QUOTED_THOUSANDS.sub(lambda found: found[0].replace(",", ""), line)
+        line = COMMENT.sub("", line).replace('"', " ").strip(" \t,;")
         if re.search(r"\d,\d", line) and re.search(r";|[^,\s]\s+[-+]?\d", line):
             line = line.replace(",", ".")  # another separator is in use, so these are decimal commas
         cells = re.split(r"[\s,;]+", line)
@@ -56,13 +73,18 @@ def _parse_untidy(lines: list[str], path: Path) -> Array:
         labelled = labelled or (not rows and len(values) < len(cells))
         rest = cells[len(values) :]
         if not values or (rest and not (labelled and rest[0][0].isalpha())):
-            raise InputError(f"{path}, line {number}: '{line[:40]}' is not a row of numbers")
+            raise _bad_row(path, number, typed, "is not a row of numbers")
         rows.append(values)
         if len(values) != len(rows[0]):
-            raise InputError(f"{path}, line {number}: {len(values)} columns, after rows of {len(rows[0])}")
+            raise _bad_row(path, number, typed, f"has {len(values)} columns, after rows of {len(rows[0])}")
     if not rows:
         raise InputError(f"{path} holds no numbers")
     return np.array(rows)
+
+
+def _bad_row(path: Path, number: int, line: str, problem: str) -> InputError:
+    remedy = "remove any thousands separators" if THOUSANDS.search(line) else "fill or mend its cells"
+    return InputError(f"{path}, line {number}: '{line[:40]}' {problem}: {remedy}")
 
 
 def _is_spoiled_row(cells: list[str]) -> bool:
