@@ -14,7 +14,8 @@ CONFIG = {
     "max_workers": 2,
     "idle_timeout_minutes": 5,
     "provider": {
-        "type": "fake_multinode",
+        "type": "external",  # the wheel lacks the defaults that its own type needs
+        "module": "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider",
         "use_node_id_as_ip": True,
         "disable_node_updaters": True,
         "disable_launch_config_check": True,
@@ -47,8 +48,10 @@ def test_a_job_waits_for_workers_that_scale_from_zero_and_says_for_what(lan_s3, 
         refused = finish(cluster.submit("python jobs/generate_dataset.py"), status=1)
         assert f"{DISK}/kilohertz-output is on this node's own disk" in refused
         options = ["--output", f"s3://{BUCKET}/scaled", *set_options(TINY | {"ensemble.seeds": [0, 1]})]
-        printed = finish(cluster.submit("python jobs/train_ensemble.py", *options))
+        # These nodes share the head's disk, so each new one replaces the folder in which the job started.
+        from_home = ["-c", 'script=$PWD/jobs/train_ensemble.py; cd; python "$script" "$@"', "sh"]
+        printed = finish(cluster.submit("sh", *from_home, *options))
     finally:
         cluster.close()
     assert "Waiting for the autoscaler to start nodes with room for 1 x 1 CPU\n" in printed
-    assert "Model:" in printed
+    assert "room for 1 x 1 CPU and 0.125 GPU\n" in printed and "Model:" in printed

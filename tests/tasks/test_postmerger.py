@@ -8,6 +8,7 @@ from kilohertz.tasks.postmerger.baselines import all_baselines
 from kilohertz.tasks.postmerger.precision import cramer_rao_hz
 from kilohertz.tasks.postmerger.spectral_network import CubicUpsample
 from kilohertz.tasks.postmerger.spectrogram import FREQUENCIES_HZ, spectrogram_power
+from kilohertz.training.backend import Team
 from kilohertz.training.torch_backend import make_ensemble, make_learner
 from support import GAUSSIAN, first_rows, plan_of
 
@@ -65,7 +66,7 @@ def test_the_papers_cnn_has_its_size_and_its_losses():
 
 def test_monte_carlo_dropout_is_off_by_default_and_repeatable_when_on():
     features = {"spectrogram": np.random.default_rng(0).standard_normal((2, 4, 64, 37))}
-    weights = make_learner(PAPER, PAPER.training, 0).weights()
+    weights = make_learner(PAPER, PAPER.training, 0, Team()).weights()
     assert make_ensemble(PAPER, [weights])(features).shape == (1, 2, 11)
     recipe = load_recipe("postmerger/paper", {"model.dropout_passes": 3})
     ensemble = make_ensemble(recipe, [weights])

@@ -6,6 +6,7 @@ import os
 import pytest
 from playwright.sync_api import expect
 
+from kilohertz.tracking.ui import RUNS_PAGE
 from servers import free_port, is_listening
 from support import TINY, all_runs, kill_group, run_json, set_options, start_command, wait_until
 
@@ -22,7 +23,7 @@ def test_it_shows_the_five_members_compares_them_and_shows_the_plots(browser, tm
     experiment, site = members[0].experiment_id, f"http://127.0.0.1:{port}/#"
     server = start_command("ui", "--output", tmp_path, "--port", port)
     page = browser.new_page(viewport={"width": 1400, "height": 800})
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=30_000)
 
     def keep(name):
         page.wait_for_timeout(1500)
@@ -33,11 +34,14 @@ def test_it_shows_the_five_members_compares_them_and_shows_the_plots(browser, tm
         page.goto(f"{site}/experiments/{experiment}/runs/{result['run_id']}")
         for seed in range(5):
             expect(page.get_by_text(f"seed-{seed}").first).to_be_visible()
+        page.get_by_label("Close", exact=True).click()  # MLflow's assistant
         keep("members")
 
         runs = json.dumps([member.run_id for member in members])
-        page.goto(f'{site}/metric?runs={runs}&metric="validation_loss"&experiments=["{experiment}"]')
-        expect(page.locator(".scatterlayer .trace")).to_have_count(5)
+        page.goto(f"http://127.0.0.1:{port}/{RUNS_PAGE}&compareRunsMode=CHART")
+        page.locator(".ag-row button").last.click()  # unfolds the parent
+        page.get_by_placeholder("Search metric charts").fill("n_loss")
+        expect(page.locator(".scatterlayer").last.locator(".js-line")).to_have_count(5)
         keep("curves")
         page.goto(f'{site}/compare-runs?runs={runs}&experiments=["{experiment}"]')
         expect(page.get_by_text("Comparing 5 Runs")).to_be_visible()

@@ -9,6 +9,8 @@ from kilohertz.config.site import Site
 from kilohertz.errors import InputError
 from kilohertz.tracking.store import ARTIFACTS, refresh
 
+RUNS_PAGE = "#/experiments/1/runs?workflowType=machine_learning"  # its front page is about LLMs
+
 
 def serve(site: Site, port: int) -> NoReturn:
     """Become the MLflow server, so that Ctrl-C reaches it."""
@@ -21,7 +23,10 @@ def serve(site: Site, port: int) -> NoReturn:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError:
         raise InputError(f"port {port} is in use: choose another with --port") from None
-    print(f"MLflow will be at http://127.0.0.1:{port} in a few seconds. Ctrl-C stops it.", flush=True)
+    print(
+        f"MLflow will be at http://127.0.0.1:{port}/{RUNS_PAGE} in a few seconds. Ctrl-C stops it.",
+        flush=True,
+    )
     command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", site.mlflow_uri]
     command += ["--host", "127.0.0.1", "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
     command += ["--default-artifact-root", (site.output / ARTIFACTS).as_uri()]

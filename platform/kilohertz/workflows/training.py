@@ -64,9 +64,10 @@ def _train(plan: Plan, session: Session) -> Trained:
             for seed in recipe.ensemble.seeds
         ]
         _fit_members(fits, session, run)
-        session.close()
-        if site.cpus and session.is_private:
-            load_backend(recipe).use_threads(site.cpus)
+        if session.is_private:
+            session.close()  # the rest runs in this process, and can use Ray's memory
+            if site.cpus:
+                load_backend(recipe).use_threads(site.cpus)
         if not (folder / "model" / RECORD).is_file():
             save_bundle(_assemble(fits, plan), folder / "model")
         model = models.load_model(folder / "model")
