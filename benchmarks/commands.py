@@ -39,7 +39,7 @@ def timed(work, seconds, target_s):
 
 def tenfold(work, small, large):
     memory = f"{small.largest_gb:.2f} to {large.largest_gb:.2f} GB"
-    ours = f"{large.seconds / small.seconds:.1f} times the time; {memory}"
+    ours = f"{small.seconds:.3g} to {large.seconds:.3g} s; {memory}"
     met = large.seconds <= 11 * small.seconds and large.largest_gb < 1.25 * small.largest_gb
     return Line(work, ours, "", "11 times, in flat memory", met)
 
@@ -72,5 +72,6 @@ def measure(folder):
 
 
 def measure_training(folder):
-    minutes = run("train", "postmerger/full", "--output", folder / "trained", "--cpus", 2).seconds / 60
-    yield Line("`train postmerger/full`, two cores", f"{minutes:.1f} min", "", "20 min", minutes <= 20)
+    cost = run("train", "postmerger/full", "--output", folder / "trained", "--cpus", 2)
+    ours = f"{cost.seconds / 60:.1f} min; {cost.largest_gb:.1f} GB"
+    yield Line("`train postmerger/full`, two cores", ours, "", "20 min", cost.seconds <= 1200)

@@ -19,7 +19,7 @@ from kilohertz.dsp.conditioning import Windows
 from kilohertz.metrics.posterior import Evidence
 
 FLOAT16_MAX = float(np.finfo(np.float16).max)
-CACHED_ROWS = 32  # few enough for their intermediate arrays to stay in the processor's cache
+CACHED_ROWS = 64  # few enough for their intermediate arrays to stay in the processor's cache
 
 
 @dataclass(frozen=True)

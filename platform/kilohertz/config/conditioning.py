@@ -13,7 +13,7 @@ MIN_STRETCH_S = 16
 
 
 class Window(Settings):
-    sample_rate_hz: Annotated[int, Field(ge=256, le=65536)]
+    sample_rate_hz: Annotated[int, Field(ge=256, le=65536, multiple_of=2)]
     """Strain at a higher rate is resampled to this one."""
     samples: Annotated[int, Field(ge=64)]
     """Length of the window."""

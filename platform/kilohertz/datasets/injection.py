@@ -46,7 +46,9 @@ class Channel:
             own = _within(rows, whitening.rows)
             gain = gain_of(whitening.taps, length)
             peak = gain.max()  # set apart, to keep float32 within its range
-            whitened = fft.irfft(fft.rfft(waveforms[own], length) * (gain / peak).astype(np.float32), length)
+            spectra = fft.rfft(waveforms[own], length)
+            spectra *= (gain / peak).astype(np.complex64)
+            whitened = fft.irfft(spectra, length)
             scale = (amplitudes[own] * peak).astype(np.float32)
             self.windows.samples[rows[own], 0] += whitened[:, :samples] * scale[:, None]
 

@@ -3,10 +3,11 @@
 import hashlib
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from kilohertz.arrays import Array, complex_normal, log_uniform
@@ -19,6 +20,7 @@ from kilohertz.dsp.spectrum import Psd
 from kilohertz.errors import InputError
 
 WANDERING_LINE_SHARE = 0.25  # of the stretches that wander
+DRIFT_KNOTS_PER_S = 4
 
 
 @dataclass(frozen=True)
@@ -58,19 +60,16 @@ class SyntheticNoise:
         rate = curve.sample_rate_hz
         psd = curve.values * _line_profile(curve.frequencies_hz, [*settings.lines, *self._random_lines(rng)])
         spectrum = self._white_spectrum(rng, rate * self.duration_s)
-        frequencies_hz = _even_grid(len(spectrum), 1 / self.duration_s)
-        spectrum *= np.interp(frequencies_hz, curve.frequencies_hz, np.sqrt(psd * rate / 2)).astype(
-            np.float32
-        )
+        spectrum *= _refined(np.sqrt(psd * rate / 2).astype(np.float32), rate // 2, self.duration_s)
         spectrum[: LOWEST_HZ * self.duration_s] = 0
         wanders = rng.random() < settings.wandering_share
         if wanders:
             psd = psd + add_wandering_bands(spectrum, curve, self.band_hz, self.duration_s, rng)
-        strain = fft.irfft(spectrum, norm="ortho")
+        strain = np.fft.irfft(spectrum, norm="ortho")  # faster than SciPy's for one long series
         if wanders and rng.random() < WANDERING_LINE_SHARE:
             strain += wandering_line(curve, self.band_hz, self.duration_s, rng)
         if settings.drift:
-            strain *= self._drift(rng, len(strain))
+            strain *= self._drift(rng, rate)
         for _ in range(rng.poisson(settings.scattering_per_hour * self.duration_s / 3600)):
             strain += _scattered_light(rng, np.arange(len(strain)) / rate, curve)
         return [Stretch(strain, self.starts[: len(rows)], true_psd=Psd(psd, rate), wanders=wanders)]
@@ -94,16 +93,24 @@ class SyntheticNoise:
             for centre, width, height in zip(centres_hz, widths_hz, heights, strict=True)
         ]
 
-    def _drift(self, rng: np.random.Generator, length: int) -> Array:
+    def _drift(self, rng: np.random.Generator, rate: int) -> Array:
         """A gain of order one turn per stretch or slower, smooth enough to leave the spectrum's shape."""
-        turn = _even_grid(length, 1 / length, np.float32) * np.float32(rng.uniform(1, 2 * np.pi))
-        swing = np.float32(self.settings.drift * rng.random())
-        return np.asarray(1 + swing * np.sin(turn + np.float32(rng.uniform(0, 2 * np.pi))))
+        turn, swing = rng.uniform(1, 2 * np.pi), self.settings.drift * rng.random()
+        phases = np.linspace(0, turn, DRIFT_KNOTS_PER_S * self.duration_s + 1) + rng.uniform(0, 2 * np.pi)
+        return _refined((1 + swing * np.sin(phases)).astype(np.float32), self.duration_s, rate)[:-1]
 
 
-@lru_cache(maxsize=8)
-def _even_grid(count: int, step: float, dtype: type = np.float64) -> Array:
-    return np.arange(count, dtype=dtype) * step
+def _refined(values: Array, spans: int, steps: int) -> Array:
+    """Linear interpolation between even grids that both have a point at each end of each span."""
+    knots = (len(values) - 1) // spans
+    fine = sliding_window_view(values, knots + 1)[::knots].copy() @ _interpolator(knots, steps)
+    return np.append(fine, values[-1])
+
+
+@cache
+def _interpolator(knots: int, steps: int) -> Array:
+    gaps = np.arange(knots + 1)[:, None] - np.arange(steps) * knots / steps
+    return np.asarray(np.maximum(1 - np.abs(gaps), 0), np.float32)
 
 
 def _line_profile(frequencies_hz: Array, lines: list[Line]) -> Array:

@@ -32,7 +32,7 @@ def gain_of(taps: Array, length: int) -> Array:
     """
     centre = len(taps) // 2
     half = min(centre, (length - 1) // 2)
-    wrapped = np.zeros(length)
+    wrapped = np.zeros(length, taps.dtype)
     wrapped[np.arange(-half, half + 1)] = taps[centre - half : centre + half + 1]
     gain: Array = fft.rfft(wrapped).real
     return gain
@@ -48,9 +48,12 @@ def whitening_taps(psd: Psd, band_gain: Array, filter_s: float) -> Array:
 def apply_taps(series: Array, taps: Array) -> Array:
     """Filter without delay, by overlap-save. Half of the filter's length is spoiled at each end."""
     half = len(taps) // 2
-    length = 1 << (6 * half).bit_length()
+    count = 4 * max(1, round(len(series) / (32 * half + 1)))  # SciPy transforms four rows at a time
+    length = fft.next_fast_len(-(-len(series) // count) + 2 * half, real=True)
     step = length - 2 * half
     padded = np.pad(series, (half, half + -len(series) % step))
     blocks = np.lib.stride_tricks.sliding_window_view(padded, length)[::step]
-    filtered: Array = fft.irfft(fft.rfft(blocks) * gain_of(taps, length).astype(series.dtype), length)
+    spectra = fft.rfft(blocks)
+    spectra *= gain_of(taps.astype(series.dtype), length)
+    filtered: Array = fft.irfft(spectra, length)
     return filtered[:, half : half + step].ravel()[: len(series)]

@@ -25,12 +25,15 @@ class Draws:
 
     def tone(self, cycles: Array) -> Array:
         """A sine of random phase."""
-        return np.asarray(np.sin(TWO_PI * (cycles + self.uniform(0, 1))))
+        phase = cycles + self.uniform(0, 1)
+        phase *= TWO_PI
+        return np.asarray(np.sin(phase, out=phase))
 
 
 def decay(exponent: Array) -> Array:
     """exp(-exponent), stopping short of denormal numbers, which are slow."""
-    return np.asarray(np.exp(-np.minimum(exponent, 30)))
+    falling: Array = np.minimum(exponent, 30)
+    return np.asarray(np.exp(np.negative(falling, out=falling), out=falling))
 
 
 def sample_rate_of(time_s: Array) -> int:
