@@ -11,14 +11,14 @@ import fitting
 import rows
 import scalograms
 import searching
+from kilohertz.allocator import KEEP_FREED_MEMORY
 from kilohertz.cluster.local import environment
-from kilohertz.cluster.session import WORKERS
 from timing import HERE
 
 PAGE = HERE.parent / "docs/benchmarks.md"
 START, END = "<!-- make bench -->\n", "<!-- end -->\n"
 ONE_CORE = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
-AS_A_WORKER = ONE_CORE | WORKERS  # the peers get the same
+AS_A_WORKER = ONE_CORE | KEEP_FREED_MEMORY  # the peers get the same
 
 
 def lines_of(measure, *arguments):

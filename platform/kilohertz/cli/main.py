@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from typing import NoReturn
 
 import typer
 
+from kilohertz.allocator import keep_freed_memory
 from kilohertz.cli.commands import app
 from kilohertz.errors import InputError, RunError
 
@@ -35,6 +37,8 @@ def _fail(message: object, status: int) -> NoReturn:
 
 
 def run(arguments: Sequence[str] | None = None) -> NoReturn:
+    keep_freed_memory()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and starve PyTorch's
     progress = logging.getLogger("kilohertz")
     progress.handlers, progress.propagate = [logging.StreamHandler(sys.stderr)], False
     progress.setLevel(logging.INFO)

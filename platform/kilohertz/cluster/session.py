@@ -9,6 +9,7 @@ import threading
 from contextlib import ExitStack
 from typing import Any, Self
 
+from kilohertz.allocator import KEEP_FREED_MEMORY
 from kilohertz.cluster.local import environment, start_local
 from kilohertz.cluster.resources import Allotment, Need, allot, usable_cpus
 from kilohertz.config.site import NodeGroup, Site
@@ -23,8 +24,6 @@ DRIVER = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # fits keep their own checkpoints, so Ctrl-C can stop at once
 }
-# glibc otherwise returns every large array to the kernel, and the page faults slow workers by a fifth.
-WORKERS = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
 
 
 class Session(ExitStack):
@@ -79,7 +78,7 @@ class Session(ExitStack):
                     "workers_per_fit: TensorFlow's workers listen on all interfaces, which local mode "
                     "forbids: submit the job to a Ray head of your own"
                 )
-            start_local(self, self.site.cpus, WORKERS)
+            start_local(self, self.site.cpus, KEEP_FREED_MEMORY)
         elif not self._is_users_own:
             import ray
 
@@ -103,5 +102,7 @@ class Session(ExitStack):
         modules = [sys.modules[name] for name in sorted(packages)]
         paths = [str(next(iter(getattr(module, "__path__", [module.__file__])))) for module in modules]
         job = json.loads(os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}")).get("runtime_env", {})
-        variables = {name: value for name, value in WORKERS.items() if name not in job.get("env_vars", {})}
+        variables = {
+            name: value for name, value in KEEP_FREED_MEMORY.items() if name not in job.get("env_vars", {})
+        }
         return {"env_vars": variables} | ({} if "py_modules" in job else {"py_modules": paths})

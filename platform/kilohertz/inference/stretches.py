@@ -1,12 +1,15 @@
 """Which strain to whiten for each requested time. The choice never depends on the other times."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 
 from kilohertz.config.conditioning import MARGIN_S, MIN_STRETCH_S
-from kilohertz.detector.strain import Segment, live_runs
+from kilohertz.detector.strain import SHORTEST_ZERO_GAP_S, Segment, live_runs
 from kilohertz.errors import InputError
+
+CELLS_IN_REACH = 3  # of half a stretch each
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Span:
 class StretchFinder:
     def __init__(self, segments: list[Segment], stretch_s: int) -> None:
         self._segments, self._stretch_s = segments, stretch_s
-        self._live_runs = lru_cache(maxsize=None)(self._read_live_runs)
+        self._cell_runs = cache(self._read_cell)
 
     def find(self, gps: float) -> tuple[Span, ...]:
         """A stretch from each detector that covers `gps`."""
@@ -45,7 +48,7 @@ class StretchFinder:
         rate = segment.sample_rate_hz
         for cell in range(round(segment.start_gps / step_s), round(segment.end_gps / step_s) + 1):
             centre = segment.index_of(cell * step_s)
-            for first, last in self._read_live_runs(index, centre):
+            for first, last in self._live_runs(index, centre):
                 start_gps = max(segment.start_gps + first / rate + MARGIN_S, (cell - 0.5) * step_s)
                 end_gps = min(segment.start_gps + last / rate - MARGIN_S, (cell + 0.5) * step_s)
                 if last - first >= MIN_STRETCH_S * rate and start_gps < end_gps:
@@ -80,9 +83,22 @@ class StretchFinder:
         first = max(first, min(centre - length // 2, last - length))
         return Span(index, first, min(first + length, last))
 
-    def _read_live_runs(self, index: int, centre: int) -> list[tuple[int, int]]:
+    def _live_runs(self, index: int, centre: int) -> list[tuple[int, int]]:
+        """Gapless runs within reach of any stretch about `centre`."""
+        segment, runs = self._segments[index], list[tuple[int, int]]()
+        cell = self._stretch_s // 2 * segment.sample_rate_hz
+        for start in range(centre - CELLS_IN_REACH * cell, centre + CELLS_IN_REACH * cell, cell):
+            for first, last in self._cell_runs(index, max(start, 0), min(start + cell, segment.length)):
+                runs.append((runs.pop()[0] if runs and runs[-1][1] == first else first, last))
+        return runs
+
+    def _read_cell(self, index: int, start: int, stop: int) -> list[tuple[int, int]]:
+        """Neighbouring times share most cells, and decompressing strain is slow."""
+        if start >= stop:
+            return []
         segment = self._segments[index]
-        reach = 3 * self._stretch_s * segment.sample_rate_hz // 2
-        start = max(centre - reach, 0)
-        strain = segment.read(start, min(centre + reach, segment.length))
-        return [(start + first, start + last) for first, last in live_runs(strain, segment.sample_rate_hz)]
+        pad = math.ceil(SHORTEST_ZERO_GAP_S * segment.sample_rate_hz)  # to see a gap that crosses an end
+        begin = max(start - pad, 0)
+        runs = live_runs(segment.read(begin, min(stop + pad, segment.length)), segment.sample_rate_hz)
+        clipped = ((max(begin + first, start), min(begin + last, stop)) for first, last in runs)
+        return [(first, last) for first, last in clipped if first < last]
