@@ -5,7 +5,7 @@ seed: 0
 dataset:
   train_rows: 413000
   split: [413, 88, 89]
-  injected_share: 0.65
+  injected_share: 0.72
 
 noise:
   source: synthetic
@@ -16,10 +16,10 @@ noise:
 
 glitches:
   share_with_signal: 0.04
-  share_without_signal: 0.3
+  share_without_signal: 0.33
 
 signals:
-  mix: {damped_sinusoid: 0.3, remnant: 0.57, no_remnant: 0.13}
+  mix: {damped_sinusoid: 0.27, remnant: 0.55, no_remnant: 0.18}
   f_peak_hz: [1600, 4300]
   damping_time_s: [0.01, 0.09]
   snr: [4.3, 5, 5.6, 6.3, 7, 8, 9, 10.5, 12, 14, 16, 19, 24, 40, 100, 400]

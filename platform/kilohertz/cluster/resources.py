@@ -69,9 +69,10 @@ def allot(groups: list[NodeGroup], site: Site, fits: int, *, large: bool) -> All
     def room(need: Need) -> int:
         return min(need.room_in(groups), int(cpus / need.cpus + 1e-6))
 
+    on_one_nodes_cores = workers == 1 and not gpus and sum(group.nodes for group in groups) == 1
     if site.cpus_per_fit:
         need = Need(site.cpus_per_fit / workers, gpus)
-    elif workers == 1 == sum(group.nodes for group in groups) and cpus < fits <= MOST_FITS_PER_CORE * cpus:
+    elif on_one_nodes_cores and cpus < fits <= MOST_FITS_PER_CORE * cpus:
         need = Need(math.floor(100 * cpus / fits) / 100, gpus)  # all at once, so no core idles at the end
     else:
         at_once = min(fits * workers, room(Need(1, gpus)))

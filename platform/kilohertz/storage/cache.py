@@ -1,5 +1,6 @@
 """Each machine's own copies of what it reads from S3."""
 
+import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -23,9 +24,9 @@ def local_copy(place: Place) -> Path:
         return place
     stat, copies = place.stat(), cache_folder() / "objects"
     path = copies / fingerprint([place, *stat]) / place.name
-    if path.exists():
-        path.touch()
-    else:
+    try:
+        os.utime(path)
+    except FileNotFoundError:
         copies.mkdir(parents=True, exist_ok=True)
         _make_room(copies, stat.st_size)
         with atomic(path) as partial:
