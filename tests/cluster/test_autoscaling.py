@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 HEAD_ID = "f" * 51 + "00000"
 CONFIG = {
     "cluster_name": "test",
-    "max_workers": 2,
+    "max_workers": 3,
     "idle_timeout_minutes": 5,
     "provider": {
         "type": "external",  # the wheel lacks the defaults that its own type needs
@@ -26,7 +26,7 @@ CONFIG = {
     "head_node_type": "ray.head.default",
     "available_node_types": {
         "ray.head.default": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
-        "cpu": {"resources": {"CPU": 1}, "node_config": {}, "min_workers": 0, "max_workers": 1},
+        "cpu": {"resources": {"CPU": 1}, "node_config": {}, "min_workers": 0, "max_workers": 2},
         "gpu": {"resources": {"CPU": 1, "GPU": 1}, "node_config": {}, "min_workers": 0, "max_workers": 1},
     },
     "file_mounts": {},
@@ -44,14 +44,21 @@ FAKE_PROVIDER = {
 
 def test_a_job_waits_for_workers_that_scale_from_zero_and_says_for_what(lan_s3, tmp_path):
     cluster = Cluster(tmp_path, lan_s3 | FAKE_PROVIDER, launcher_config=CONFIG)
+
+    def submit(job, *options):
+        # These nodes share the head's disk, so each new one replaces the folder in which the job started.
+        from_home = f'script=$PWD/jobs/{job}.py; cd; python "$script" "$@"'
+        return finish(cluster.submit("sh", "-c", from_home, "sh", *options))
+
     try:
         refused = finish(cluster.submit("python jobs/generate_dataset.py"), status=1)
         assert f"{DISK}/kilohertz-output is on this node's own disk" in refused
-        options = ["--output", f"s3://{BUCKET}/scaled", *set_options(TINY | {"ensemble.seeds": [0, 1]})]
-        # These nodes share the head's disk, so each new one replaces the folder in which the job started.
-        from_home = ["-c", 'script=$PWD/jobs/train_ensemble.py; cd; python "$script" "$@"', "sh"]
-        printed = finish(cluster.submit("sh", *from_home, *options))
+        output = ["--output", f"s3://{BUCKET}/scaled"]
+        generated = submit("generate_dataset", *output, "--set", "dataset.train_rows=200000")
+        launches = next(cluster.head.disk.glob("ray/session_2*/logs/monitor.log")).read_text()
+        trained = submit("train_ensemble", *output, *set_options(TINY | {"ensemble.seeds": [0, 1]}))
     finally:
         cluster.close()
-    assert "Waiting for the autoscaler to start nodes with room for 1 x 1 CPU\n" in printed
-    assert "room for 1 x 1 CPU and 0.125 GPU\n" in printed and "Model:" in printed
+    assert "Waiting for the autoscaler to start nodes with room for 1 x 1 CPU\n" in generated
+    assert launches.count("Launched 1 nodes of type cpu") == 2
+    assert "Model:" in trained

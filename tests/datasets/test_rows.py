@@ -49,6 +49,12 @@ def test_snr_15_filters_to_15():
     assert filtered.std() == pytest.approx(1, abs=0.15)
 
 
+def test_no_window_holds_part_of_a_neighbours_signal_even_across_blocks():
+    lasting = {"signals.damping_time_s": [0.5, 0.5], "signals.snr": [300, 300]}
+    rows, added = injected(plan_of("postmerger/full", GAUSSIAN, RINGDOWNS, lasting), 247 * 2)
+    assert np.array_equal(added.any(axis=(1, 2)), rows.truth["is_signal"])
+
+
 class LateRingdown(Mergers):
     def draw(self, rng, count, time_s):
         age_s = time_s - (time_s[-1] - 0.01)

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -151,3 +153,21 @@ def test_mixed_precision_changes_a_large_networks_loss_a_little_and_its_answers_
         results.append((learner.assess(batch)[0], learner.step(batch, 1e-4)))
     (full_answer, full_loss), (mixed_answer, mixed_loss) = results
     assert mixed_answer == full_answer and 0 < abs(mixed_loss / full_loss - 1) < 0.02
+
+
+KERAS_IN_BFLOAT16 = """
+import numpy as np, kilohertz
+from kilohertz.training import backend, keras_backend
+recipe = kilohertz.load_recipe("supernova/paper")
+keras_backend.has_fast_bfloat16 = lambda: True
+learner = keras_backend.make_learner(recipe, recipe.training, 0, backend.Team())
+batch = {"scalogram": np.random.default_rng(0).random((4, 1, 64, 64)), "slope_hz_per_s": np.full(4, 1000.0)}
+assert learner.step(batch, 1e-4) > learner.step(batch, 1e-4)
+assert "bfloat16" in {layer.compute_dtype for layer in learner._model.layers}
+assert {each.dtype.name for each in [learner.assess(batch)[1], *learner.weights().values()]} == {"float32"}
+"""
+
+
+@pytest.mark.slow
+def test_resnet50_learns_in_mixed_precision_and_keeps_float32_weights():
+    assert subprocess.run([sys.executable, "-c", KERAS_IN_BFLOAT16]).returncode == 0

@@ -83,6 +83,7 @@ ray="$1"; shift
 "$ray" start --head --block --disable-usage-stats >head.log 2>&1 &
 for attempt in $(seq 120); do grep -q "Ray runtime started" head.log && break; sleep 0.5; done
 "$ray" job submit jobs/train_ensemble.py -- "$@"; echo "$?" >good
+"$ray" job submit --working-dir "$ROOT" -- "${ray%ray}python" jobs/generate_dataset.py --output "out dir" "$@"
 "$ray" job submit jobs/generate_dataset.py no/such; echo "$?" >bad
 exec sleep 600
 """
@@ -96,6 +97,7 @@ def test_a_submitted_job_succeeds_and_a_failed_one_fails(tmp_path):
     environment = {
         "PATH": os.environ["PATH"],
         "HOME": str(tmp_path),
+        "ROOT": str(ROOT),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_USAGE_STATS_REPORT_URL": "disabled",
         "RAY_TMPDIR": (scratch := subprocess.check_output(["mktemp", "-d"], text=True).strip()),
@@ -123,3 +125,4 @@ def test_a_submitted_job_succeeds_and_a_failed_one_fails(tmp_path):
     assert [(tmp_path / name).read_text().strip() for name in ("good", "bad")] == ["0", "1"], printed
     assert "Starting Ray on this machine" not in printed
     assert list(tmp_path.glob("kilohertz-output/runs/*/report/report.html"))
+    assert list(tmp_path.glob("out dir/datasets/*/_manifest.json"))  # in HOME, not in the uploaded copy
