@@ -52,7 +52,7 @@ def test_a_staged_search_carries_its_winner_and_resumes(tmp_path):
 
 
 def test_an_adaptive_search_cuts_poor_trials_short_and_resumes(tmp_path):
-    stages = [{"optimizer": ["adadelta", "adam", "rmsprop"]}, {"learning_rate": [1e-5, 1e-4, 1e-3, 0.01]}]
+    stages = [{"optimizer": ["adadelta", "adam", "rmsprop"]}, {"learning_rate": [1e-5, 1e-3, 0.003, 0.01]}]
     result, runs = interrupted_search(
         tmp_path,
         SEARCH | {"search.strategy": "adaptive", "search.adaptive_trials": 10, "search.stages": stages},

@@ -1,6 +1,7 @@
 """Where a file is: a local path, or an object on S3 that answers to the same few methods."""
 
 import re
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -77,7 +78,7 @@ class Uri(str):
             return file.read()
 
     def unlink(self, missing_ok: Literal[True]) -> None:
-        if self.is_file():
+        with suppress(FileNotFoundError):
             self._store.delete_file(self._key)
 
     def upload(self, source: Path) -> None:
