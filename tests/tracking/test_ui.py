@@ -41,7 +41,7 @@ def test_it_shows_the_five_members_compares_them_and_shows_the_plots(browser, tm
         page.goto(f"http://127.0.0.1:{port}/{RUNS_PAGE}&compareRunsMode=CHART")
         page.locator(".ag-row button").last.click()  # unfolds the parent
         page.get_by_placeholder("Search metric charts").fill("n_loss")
-        expect(page.locator(".scatterlayer").last.locator(".js-line")).to_have_count(5)
+        expect(page.locator(".scatterlayer").last.locator(".js-line")).to_have_count(10)  # two a member
         keep("curves")
         page.goto(f'{site}/compare-runs?runs={runs}&experiments=["{experiment}"]')
         expect(page.get_by_text("Comparing 5 Runs")).to_be_visible()

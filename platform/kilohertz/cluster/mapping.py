@@ -1,6 +1,7 @@
 """One function over many items, on Ray Data."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -11,6 +12,8 @@ from kilohertz.errors import InputError, RunError
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+REQUEST_INTERVAL_S = 1
 
 
 @lru_cache(maxsize=1)
@@ -40,8 +43,17 @@ def spread(session: Session, work: Callable[[T], R], items: Sequence[T]) -> Iter
         return row | {"outcome": ray.cloudpickle.dumps(outcome)}
 
     indices = ray.data.from_items(list(range(len(items))), override_num_blocks=len(items))
-    for row in indices.map(run, compute=ray.data.TaskPoolStrategy(size=session.cpus)).iter_rows():
-        result, error = ray.cloudpickle.loads(row["outcome"])
-        if error:
-            raise error
-        yield row["item"], result
+    rows = indices.map(run, compute=ray.data.TaskPoolStrategy(size=session.cpus)).iter_rows()
+    next_request = 0.0
+    try:
+        for done, row in enumerate(rows, 1):
+            # Ray Data's own request grows too slowly, and replaces ours from time to time.
+            if time.monotonic() > next_request:
+                session.ask_for_cores(len(items) - done)
+                next_request = time.monotonic() + REQUEST_INTERVAL_S
+            result, error = ray.cloudpickle.loads(row["outcome"])
+            if error:
+                raise error
+            yield row["item"], result
+    finally:
+        session.ask_for_cores(0)

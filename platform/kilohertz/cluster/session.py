@@ -67,6 +67,14 @@ class Session(ExitStack):
 
             wait_for(need, workers)
 
+    def ask_for_cores(self, wanted: int) -> None:
+        """Have an autoscaler hold this many, without starting GPU nodes for them if others will do."""
+        if self._growth:
+            from ray.autoscaler.sdk import request_resources
+
+            plain = Need(1).room_in([group for group in self._growth if not group.gpus])
+            request_resources(num_cpus=min(wanted, self.cpus, plain or wanted))
+
     def start(self) -> Self:
         if self._groups:
             return self
