@@ -62,6 +62,12 @@ def test_help_loads_no_numerical_library():
     assert not modules_after("import kilohertz.cli.main") & {"numpy", "pydantic"}
 
 
+def test_ui_points_to_a_server_without_its_password(tmp_path):
+    (tmp_path / "site.yaml").write_text("tracking_uri: http://me:secret@127.0.0.1:1\n")
+    refused = run_command("ui", "--site", tmp_path / "site.yaml")
+    assert refused.returncode == 2 and "open http://me:***@127.0.0.1:1 in" in refused.stderr
+
+
 def test_doctor_reports_the_installation_and_hides_a_password(tmp_path):
     (tmp_path / "site.yaml").write_text("tracking_uri: postgresql://me:secret@127.0.0.1/runs\n")
     report = run_json("doctor", "--site", "site.yaml", cwd=tmp_path)

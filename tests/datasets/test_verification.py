@@ -22,6 +22,13 @@ def test_a_whole_dataset_passes_and_a_changed_one_fails(dataset):
     assert failed.returncode == 2 and "is missing or changed" in failed.stderr
 
 
+def test_rows_in_any_other_folder_are_found(dataset):
+    shutil.copytree(dataset.folder / "test", dataset.folder / "extra")
+    assert verify(dataset.folder).problems == [
+        f"extra/{dataset.paths('test')[0].name} is not in the manifest"
+    ]
+
+
 def test_training_rows_among_the_test_rows_are_found(dataset):
     manifest = json.loads((dataset.folder / MANIFEST).read_text())
     leaked = manifest["shards"][0] | {"name": "test/leaked.parquet", "split": "test"}

@@ -40,6 +40,7 @@ def test_a_table_reads_the_same_however_it_was_saved(text, tmp_path):
         (b"", "holds no numbers"),
         (b"1 2\n3\n", "line 2: '3' has 1 columns"),
         (b"1 2\nx 4\n", "line 2: 'x 4' is not a row"),
+        ("1 2\n10³ 4\n".encode(), "line 2: '10³ 4' is not a row"),
         (b"1 2\n3 nan\n", "NaN"),
         (b"\x89HDF\r\n", "not UTF-8"),
         (b"1256783888,5\n", "one GPS time a line"),

@@ -42,8 +42,8 @@ def load_simulations(recipe: Recipe, time_s: Array) -> Waveforms:
             source = f"{path}, waveform {number}"
             entry = validate(schema, catalogue.defaults | document, source)
             for file in find_files(entry.file, source, path.parent):
-                waveform = entry.load(local_copy(file), time_s)
-                checksum = f"{file_checksum(file)} {entry.model_dump_json(exclude={'file'})}"
+                waveform = entry.load(copy := local_copy(file), time_s)
+                checksum = f"{file_checksum(copy)} {entry.model_dump_json(exclude={'file'})}"
                 labels = {"group": entry.group, "file": file.name, "checksum": checksum}
                 waveform.truth.update({name: np.array([value]) for name, value in labels.items()})
                 loaded.append(waveform)

@@ -26,8 +26,11 @@ class Verified:
 def verify(folder: Place) -> Verified:
     dataset = StoredDataset.open(folder.resolve())
     damaged, listed = dataset.damaged(), set(dataset.paths(*STORED_SPLITS))
-    found = {place for split in STORED_SPLITS for place in sizes_under(dataset.folder / split)}
-    strays = [place for place in found - listed if fnmatch(place.name, "[!._]*.parquet")]
+    strays = [
+        place
+        for place in sizes_under(dataset.folder).keys() - listed
+        if fnmatch(place.name, "[!._]*.parquet")
+    ]
     problems = [f"{place.parent.name}/{place.name} is missing or changed" for place in damaged]
     problems += sorted(f"{place.parent.name}/{place.name} is not in the manifest" for place in strays)
     parts, promised = defaultdict(list), defaultdict[str, int](int)

@@ -27,11 +27,13 @@ def read_frames(path: Path) -> list[Channel]:
     level = lal.GetDebugLevel()
     lal.ClobberDebugLevel(0)  # or LAL prints each error too
     try:
-        _require_checksum(path)
+        checked = _has_good_checksum(path)
         file = lalframe.FrameUFrFileOpen(str(path), "r")
         contents = file and lalframe.FrameUFrTOCRead(file)
         # LAL would follow a null pointer, or loop for ever in a damaged frame.
-        if not contents or not lalframe.FrameUFileCksumValid(lalframe.FrameUFrFileOpen(str(path), "r")):
+        if not (
+            contents and (checked or lalframe.FrameUFileCksumValid(lalframe.FrameUFrFileOpen(str(path), "r")))
+        ):
             raise ValueError
         names = [
             getattr(lalframe, f"FrameUFrTOCQuery{kind}Name")(contents, index)
@@ -47,15 +49,15 @@ def read_frames(path: Path) -> list[Channel]:
         lal.ClobberDebugLevel(level)
 
 
-def _require_checksum(path: Path) -> None:
-    """LAL can crash while opening a damaged file, before it could check this itself."""
+def _has_good_checksum(path: Path) -> bool:
+    """A bad one raises. LAL can crash while opening a damaged file, before it could check this itself."""
     size, crc = path.stat().st_size - 4, 0xFFFFFFFF
     with path.open("rb") as file:
         header = file.read(HEADER_BYTES)
         if len(header) < HEADER_BYTES or not header.startswith(b"IGWD") or header[5] > NEWEST_VERSION:
             raise ValueError
         if header[5] < 8 or not header[-1]:  # the file has no checksum at its end
-            return
+            return False
         file.seek(0)
         # POSIX's cksum is zlib's with each byte mirrored, over the content and then its length.
         while chunk := file.read(min(2**24, size - file.tell())):
@@ -64,6 +66,7 @@ def _require_checksum(path: Path) -> None:
         stored = file.read()
     if crc.to_bytes(4, "big").translate(MIRRORED) not in (stored, stored[::-1]):
         raise ValueError
+    return True
 
 
 def _channel(path: Path, name: str, frame: int, names: list[str]) -> Channel:

@@ -3,7 +3,6 @@
 import gzip
 import itertools
 import re
-import unicodedata
 import warnings
 import zlib
 from collections.abc import Sequence
@@ -20,6 +19,10 @@ NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", 
 THOUSANDS = re.compile(r"(?<![\d.])\d{1,3}([, ]\d{3}(?!\d)|\.\d{3}[.,]\d)")
 QUOTED_THOUSANDS = re.compile(r'"-?\d{1,3}((,\d{3}){2,}(\.\d+)?|,\d{3}\.\d+)"')  # "1,234" could be a decimal
 SPREADSHEET_ERROR = re.compile(r"#(N/A|(DIV/0|VALUE|REF|NUM)!|NAME\?)")
+# Full-width forms, wide spaces and the minus sign. NFKC would also turn 10³ into 103.
+TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | str.maketrans(
+    "\xa0\u202f\u3000\u2212", "   -"
+)
 
 
 def read_numbers(path: Path, most_rows: int = MAX_ROWS, order: Sequence[str] = ()) -> Array:
@@ -61,7 +64,7 @@ def _parse_untidy(lines: list[str], path: Path) -> Array:
     rows: list[list[float]] = []
     labelled = False
     for number, line in enumerate(lines, 1):
-        typed = line = unicodedata.normalize("NFKC", line).replace("\N{MINUS SIGN}", "-")
+        typed = line = line.translate(TO_ASCII)
         line = QUOTED_THOUSANDS.sub(lambda found: found[0].replace(",", ""), line)
         line = COMMENT.sub("", line).replace('"', " ").strip(" \t,;")
         if re.search(r"\d,\d", line) and re.search(r";|[^,\s]\s+[-+]?\d", line):

@@ -15,7 +15,7 @@ RUNS_PAGE = "#/experiments/1/runs?workflowType=machine_learning"  # its front pa
 def serve(site: Site, port: int) -> NoReturn:
     """Become the MLflow server, so that Ctrl-C reaches it."""
     if site.tracking_uri and site.tracking_uri.startswith("http"):
-        raise InputError(f"runs go to a tracking server: open {site.tracking_uri} in a browser")
+        raise InputError(f"runs go to a tracking server: open {site.shown_mlflow_uri} in a browser")
     refresh(site)
     if not site.tracking_uri and not site.database.exists():
         raise InputError(f"{site.output} holds no runs: train first, or give that run's --output")
