@@ -30,10 +30,13 @@ def spread(session: Session, work: Callable[[T], R], items: Sequence[T]) -> Iter
     import ray
     import ray.data
 
+    from kilohertz.cluster.nodes import hide_unallotted_gpus
+
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     shared = ray.put((work, items))
 
     def run(row: dict[str, Any]) -> dict[str, Any]:
+        hide_unallotted_gpus()
         own_work, own_items = _unpacked(shared)
         outcome: tuple[R | None, Exception | None]
         try:

@@ -1,6 +1,7 @@
 """What a running cluster has, and what it can grow to. Import this only once a session has started."""
 
 import logging
+import os
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,12 @@ def _alive() -> list[dict[str, Any]]:
 
 def _group(resources: dict[str, float], nodes: int = 1) -> NodeGroup:
     return NodeGroup(nodes=nodes, cpus=resources.get("CPU", 0), gpus=resources.get("GPU", 0))
+
+
+def hide_unallotted_gpus() -> None:
+    """In a worker, before a framework looks. Ray leaves all of a node's GPUs in view if it allots none."""
+    if not ray.get_gpu_ids():
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 def launcher_groups() -> tuple[NodeGroup, ...]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import ray
 
-from kilohertz.cluster.nodes import on_node
+from kilohertz.cluster.nodes import hide_unallotted_gpus, on_node
 from kilohertz.cluster.resources import Allotment
 from kilohertz.storage.locks import exclusive
 from kilohertz.training.backend import Team
@@ -45,6 +45,7 @@ def _train(fit: Fit, allotment: Allotment, private: bool) -> None:
     from ray import train
 
     def work() -> None:
+        hide_unallotted_gpus()
         team = Team(train.get_context().get_world_rank(), allotment.workers)
         if private:
             _meet_through_a_file(Path(scratch) / "meeting", team, on_gpus=bool(need.gpus))

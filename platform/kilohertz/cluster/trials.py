@@ -13,6 +13,7 @@ import ray
 from ray import tune
 from ray.tune.experiment import Trial
 
+from kilohertz.cluster.nodes import hide_unallotted_gpus
 from kilohertz.cluster.resources import Allotment
 from kilohertz.cluster.session import Session
 from kilohertz.cluster.teams import run_team_fit
@@ -46,6 +47,11 @@ class Progress(tune.Callback):
         self.on_result(trial.config, result)
 
 
+def _in_worker(config: Config, trial: Callable[[Config, Fitter], None], fitter: Fitter) -> None:
+    hide_unallotted_gpus()
+    trial(config, fitter)
+
+
 def run_tuner(
     session: Session,
     trial: Callable[[Config, Fitter], None],
@@ -62,7 +68,7 @@ def run_tuner(
         else partial(run_team_fit, allotment=allotment, driver_node=here, private=session.is_private)
     )
     trainable = tune.with_resources(
-        tune.with_parameters(trial, fitter=fitter),
+        tune.with_parameters(_in_worker, trial=trial, fitter=fitter),
         tune.PlacementGroupFactory([allotment.need.bundle if alone else OVERSEER]),
     )
     with tempfile.TemporaryDirectory(prefix="kilohertz-tune-") as scratch:
