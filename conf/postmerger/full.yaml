@@ -32,11 +32,12 @@ conditioning:
   window: {sample_rate_hz: 16384, samples: 1792, lead_samples: 128}
   band_hz: [1250, 5000]
   butterworth_order: 16
-  psd_segment_s: 1
-  psd_median_bins: 7
-  psd_line_ratio: 1.5
-  filter_s: 1
+  psd_segment_s: 2
+  psd_median_bins: 15
+  psd_line_ratio: 1.8
+  filter_s: 2
   context_reach_s: [0.3, 1.5, 32]
+  context_gain: true
   context_resolution_hz: 16
 
 features: {kind: baseband}

@@ -155,7 +155,7 @@ def test_unrest_marks_the_bands_that_flare_together_and_not_the_window_itself():
     flares = sum(np.sin(2 * np.pi * hz * time_s) for hz in (320, 640, 960)) * (time_s % 4 < 0.4)
     steady = rng.standard_normal(len(time_s))
     unrest = [
-        np.log(off_source_context(steady + 0.5 * added, np.array([16 * rate]), settings)[0, -1])
+        np.log(off_source_context(steady + 0.5 * added, None, np.array([16 * rate]), settings)[0, -1])
         for added in (flares, flares * (np.abs(time_s - 16.2) < 0.3))
     ]
     assert unrest[0][[10, 20, 30]].min() > 0.3 > 0.15 > np.abs(unrest[0][35:]).max()

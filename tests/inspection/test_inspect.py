@@ -43,7 +43,7 @@ def test_a_dataset_shows_its_rows_and_inputs(tmp_path):
     result = inspect(dataset.folder, plot=tmp_path / "rows.png")
     (item,), table = result.items, pandas.read_parquet(dataset.folder, columns=["family"])
     assert item["rows_by_family"] == table.family.value_counts().to_dict()
-    assert item["inputs"] == {"baseband": [336, 2], "context": [3, 192]} and drawn(result)
+    assert item["inputs"] == {"baseband": [336, 2], "context": [3, 192], "gain": [192]} and drawn(result)
 
 
 def test_a_model_shows_its_provenance(tmp_path):

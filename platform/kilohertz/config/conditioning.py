@@ -55,6 +55,8 @@ class Conditioning(Settings):
     """The model also sees the mean off-source spectrum within each of these distances of the window."""
     context_unrest_s: Annotated[float, Field(gt=0, le=2)] | None = None
     """If set, it also sees which frequencies rise and fall together off-source, over this length of time."""
+    context_gain: bool = False
+    """Whether the `spectral` model allows for the notches that whitening cuts into a signal at lines."""
     context_resolution_hz: Annotated[int, Field(ge=4)] = 16
     """Width of those spectra's bins."""
 

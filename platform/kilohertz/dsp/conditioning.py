@@ -57,7 +57,7 @@ class Conditioned:
             touching = (starts < stop) & (starts + samples > start)
             cut[touching] = sliding_window_view(self.ungated, samples)[starts[touching]]
         spoiled = len(self.taps) // 2
-        context = off_source_context(self.gated[spoiled:-spoiled], starts - spoiled, settings)
+        context = off_source_context(self.gated[spoiled:-spoiled], self.psd, starts - spoiled, settings)
         return Windows(cut[:, None], context[:, None], settings)
 
 

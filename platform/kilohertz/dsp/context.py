@@ -5,16 +5,18 @@ from scipy import fft, ndimage
 
 from kilohertz.arrays import Array
 from kilohertz.config.conditioning import Conditioning
-from kilohertz.dsp.spectrum import squared_magnitude
+from kilohertz.dsp.spectrum import Psd, squared_magnitude
 
 LOUDEST_FRAME = 25  # times the stationary power, so that one transient cannot dominate a mean
+TREND_HZ = 500  # wider than any forest of lines
+GAIN_RANGE = (0.1, 2)
 
 
-def off_source_context(whitened: Array, starts: Array, settings: Conditioning) -> Array:
+def off_source_context(whitened: Array, psd: Psd, starts: Array, settings: Conditioning) -> Array:
     """[window, measure, frequency], from the frames that are clear of each window.
 
-    The measures are the mean power within each reach, then the unrest if it is asked for. Stationary
-    whitened noise gives 1 for each, and so does a reach that holds no frame.
+    The measures are the mean power within each reach, then the unrest and the gain if they are asked for.
+    Stationary noise without lines gives 1 for each, and so does a reach that holds no frame.
     """
     rate = settings.window.sample_rate_hz
     frame = rate // settings.context_resolution_hz
@@ -24,17 +26,28 @@ def off_source_context(whitened: Array, starts: Array, settings: Conditioning) -
     last = np.clip(-(-(starts + settings.window.samples) // frame), 0, len(frames))
     totals, reaches = _running_totals(power), settings.context_reach_s
     on_source = totals[last] - totals[first]
-    context = np.empty(
-        (len(starts), len(reaches) + bool(settings.context_unrest_s), power.shape[1]), np.float32
-    )
+    measures = len(reaches) + bool(settings.context_unrest_s) + settings.context_gain
+    context = np.empty((len(starts), measures, power.shape[1]), np.float32)
     for index, reach_s in enumerate(reaches):
         reach = round(reach_s * rate) // frame
         early, late = np.maximum(first - reach, 0), np.minimum(last + reach, len(frames))
         count = (late - early - (last - first)).astype(np.float32)[:, None]
         context[:, index] = (totals[late] - totals[early] - on_source + 1) / (count + 1)
     if settings.context_unrest_s:
-        context[:, -1] = _unrest(power, first, last, max(round(settings.context_unrest_s * rate / frame), 1))
+        span = max(round(settings.context_unrest_s * rate / frame), 1)
+        context[:, len(reaches)] = _unrest(power, first, last, span)
+    if settings.context_gain:
+        context[:, -1] = _relative_gain(psd, fft.rfftfreq(frame, 1 / rate))
     return context
+
+
+def _relative_gain(psd: Psd, grid_hz: Array) -> Array:
+    """Whitening's mean gain around each frequency, over its trend."""
+    own_hz, step_hz = psd.frequencies_hz, grid_hz[1]
+    averaged = ndimage.uniform_filter1d(1 / np.sqrt(psd.values), int(step_hz / own_hz[1]) | 1)
+    gain = np.interp(grid_hz, own_hz, averaged)
+    trend = ndimage.median_filter(gain, int(TREND_HZ / step_hz) | 1, mode="nearest")
+    return np.asarray(np.clip(gain / trend, *GAIN_RANGE))
 
 
 def _unrest(power: Array, first: Array, last: Array, span: int) -> Array:

@@ -19,10 +19,10 @@ def downsample(series: Array, from_hz: int, to_hz: int) -> Array:
     return np.asarray(resample_poly(series, up, down, axis=-1, window=low_pass))
 
 
-def to_baseband(samples: Array, first_bin: int, bins: int) -> Array:
+def to_baseband(samples: Array, first_bin: int, bins: int, weights: Array | float = 1) -> Array:
     """The complex series that holds `bins` FFT bins, with `first_bin` moved to 0 Hz.
 
-    White noise of unit variance stays so.
+    White noise of unit variance stays so, unless the bins are given other `weights`.
     """
     spectrum = fft.rfft(samples, norm="ortho")[..., first_bin : first_bin + bins]
-    return np.asarray(fft.ifft(spectrum, norm="ortho"))
+    return np.asarray(fft.ifft(spectrum * weights, norm="ortho"))

@@ -16,18 +16,32 @@ LOWEST_HZ = FIRST_BIN / WINDOW.duration_s
 BANDWIDTH_HZ = round(SAMPLES / WINDOW.duration_s)
 TIMES_S = np.arange(SAMPLES) / BANDWIDTH_HZ - WINDOW.lead_samples / WINDOW.sample_rate_hz
 CONTEXT_RESOLUTION_HZ, CONTEXT_REACHES = 16, 3
+CONTEXT_BINS = BANDWIDTH_HZ // CONTEXT_RESOLUTION_HZ
 
 
-def baseband_of(windows: Windows) -> Array:
-    """[row, time], complex, with unit variance in noise."""
-    return to_baseband(windows.samples[:, 0], FIRST_BIN, SAMPLES)
+def baseband_of(windows: Windows, weights: Array | float = 1) -> Array:
+    """[row, time], complex. Unweighted, it has unit variance in noise."""
+    return to_baseband(windows.samples[:, 0], FIRST_BIN, SAMPLES, weights)
+
+
+def _interpolated(measure: Array, bins: int) -> Array:
+    """A measure of the context, at `bins` frequencies across the band."""
+    below, share = np.divmod((LOWEST_HZ + np.arange(bins) * BANDWIDTH_HZ / bins) / CONTEXT_RESOLUTION_HZ, 1)
+    low, high = (measure[:, below.astype(int) + step] for step in (0, 1))
+    return np.asarray(low + share.astype(np.float32) * (high - low))
 
 
 class Baseband(Features):
     kind: Literal["baseband"]
 
     def compute(self, windows: Windows) -> Columns:
-        first = round(LOWEST_HZ / CONTEXT_RESOLUTION_HZ)
-        context = windows.context[:, 0, :, first : first + BANDWIDTH_HZ // CONTEXT_RESOLUTION_HZ]
-        pairs = baseband_of(windows).view(np.float32).reshape(-1, SAMPLES, 2)
-        return {"baseband": pairs, "context": np.log(context)}
+        """Whitening has notched the signal, so a matched filter's template must be notched alike.
+
+        Weighing the data by the gain does that for all templates at once.
+        """
+        first, context = round(LOWEST_HZ / CONTEXT_RESOLUTION_HZ), windows.context[:, 0]
+        columns = {"context": np.log(context[:, :CONTEXT_REACHES, first : first + CONTEXT_BINS])}
+        if windows.settings.context_gain:
+            columns["gain"] = _interpolated(context[:, -1], CONTEXT_BINS)
+        series = baseband_of(windows, _interpolated(context[:, -1], SAMPLES) if "gain" in columns else 1)
+        return {"baseband": series.view(np.float32).reshape(-1, SAMPLES, 2)} | columns

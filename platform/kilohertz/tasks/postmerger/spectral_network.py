@@ -17,6 +17,7 @@ COARSE_BINS = 192  # 16 Hz apart: enough for short filters, and the grid that th
 FINE_PER_COARSE = 4  # 4 Hz apart, for long filters
 CELLS_PER_FINE = 4  # 1 Hz apart, by interpolation
 SIDE_POOL = 4
+PASSBAND_BINS = 33  # coarse ones; they hold nearly all of each filter's response
 COMPRESSION_POWER = 150  # about SNR 17; louder windows are scaled down to keep gradients in range
 
 TIMES_MS = 1000 * TIMES_S
@@ -38,6 +39,15 @@ def _unit_norm(envelopes: list[Array], span: slice) -> Tensor:
     stacked[stacked < 1e-6] = 0
     stacked /= np.linalg.norm(stacked, axis=1, keepdims=True)
     return torch.tensor(np.stack([stacked, stacked], axis=2), dtype=torch.float32)
+
+
+def _passbands(filters: list[Tensor]) -> Tensor:
+    """[filter, coarse bin from its centre]: the share of each filter's noise that comes from there."""
+    fine_bins = 5 * COARSE_BINS
+    power = torch.cat([_power(each[None], fine_bins)[0] for each in filters])
+    centred = power.roll(5 * PASSBAND_BINS // 2, dims=1)[:, : 5 * PASSBAND_BINS]
+    shares: Tensor = centred.unflatten(1, (PASSBAND_BINS, 5)).sum(dim=2)
+    return shares / shares.sum(dim=1, keepdim=True)
 
 
 def _power(pairs: Tensor, bins: int) -> Tensor:
@@ -89,6 +99,7 @@ class SpectralNetwork(Network):
     long_filters: Tensor
     early_filters: Tensor
     late_filters: Tensor
+    passbands: Tensor
 
     def __init__(self, edges: Array, channels: int, members: int = 1) -> None:
         super().__init__(edges)
@@ -106,6 +117,7 @@ class SpectralNetwork(Network):
             "early_filters": _unit_norm(decays + bumps, slice(COARSE_BINS)),
             "late_filters": _unit_norm(late, slice(-COARSE_BINS, None)),
         }
+        buffers["passbands"] = _passbands(list(buffers.values()))
         for name, buffer in buffers.items():
             self.register_buffer(name, buffer, persistent=False)
         self.weighed = len(decays)
@@ -142,6 +154,8 @@ class SpectralNetwork(Network):
             series[:, :, -COARSE_BINS:] * self.late_filters,
         )
         coarse = _power(torch.cat([early, late], dim=1), COARSE_BINS)
+        if "gain" in features:
+            fine, coarse = self._per_unit_noise(fine, coarse, features["gain"])
         loudest = torch.maximum(fine.amax(dim=(1, 2)), coarse.amax(dim=(1, 2)))
         scale = (1 + (loudest / COMPRESSION_POWER) ** 2)[:, None, None] ** -0.4
         fine, coarse = fine * scale, coarse * scale
@@ -150,6 +164,13 @@ class SpectralNetwork(Network):
         seen = torch.cat([magnitudes, 2 * features["context"]], dim=1)[:, :, None]
         seen = seen.contiguous(memory_format=torch.channels_last)
         return Spectra(seen, coarse[:, : self.weighed], fine, scale[:, 0].log())
+
+    def _per_unit_noise(self, fine: Tensor, coarse: Tensor, gain: Tensor) -> tuple[Tensor, Tensor]:
+        """The series was weighed by `gain`, and so was the noise in each filter."""
+        padded = functional.pad(gain.square()[:, None], (PASSBAND_BINS // 2,) * 2, mode="replicate")
+        variance = functional.conv1d(padded, self.passbands[:, None])
+        long, short = variance.split([fine.shape[1], coarse.shape[1]], dim=1)
+        return fine / self.to_fine(long.log()).exp(), coarse / short
 
     def forward(self, spectra: Spectra) -> Tensor:
         return self.by_member(spectra).squeeze(1)
