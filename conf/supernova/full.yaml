@@ -3,9 +3,9 @@ task: supernova
 seed: 0
 
 dataset:
-  train_rows: 100000
-  split: [50, 2, 3]
-  injected_share: 0.6
+  train_rows: 150000
+  split: [75, 2, 3]
+  injected_share: 0.55
 
 noise:
   source: synthetic
@@ -15,8 +15,10 @@ noise:
   wandering_share: 0.6
 
 glitches:
+  classes: sweeping
+  positions: [0, 0.1, 0.17, 0.24, 0.35, 1]  # mostly where a ridge begins, since only there do they pass for one
   share_with_signal: 0.012  # low, so that a glitch loud enough to hide a signal ranks below quiet noise
-  share_without_signal: 0.4
+  share_without_signal: 0.55
 
 signals:
   kind: whole
@@ -39,13 +41,13 @@ conditioning:
   context_resolution_hz: 32
 
 features: {kind: spectrogram}
-model: {kind: compact, channels: 16, caution: 1.5}
+model: {kind: compact, channels: 24, caution: 1.5}
 
 training:
   epochs: 2
   batch_size: 32
   optimizer: adamw
-  learning_rate: 0.004
+  learning_rate: 0.0035
   warmup_share: 0.02
   clip_norm: 2
 

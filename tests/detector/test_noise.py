@@ -103,6 +103,26 @@ def test_a_glitch_inside_the_band_has_its_snr():
     assert np.median(np.linalg.norm(glitches, axis=1)) == pytest.approx(20, rel=0.01)
 
 
+def test_glitches_fall_between_their_positions_in_equal_numbers():
+    conditioning, click = (
+        load_recipe("supernova/full").conditioning,
+        Morphology((900, 900), (1e-3,) * 2, (9, 9)),
+    )
+    glitches = draw_glitches(click, 400, conditioning, np.random.default_rng(0), (0.1, 0.2, 0.9))
+    positions = np.abs(glitches).argmax(axis=1) / glitches.shape[1]
+    assert np.quantile(positions, [0, 0.25, 0.75, 1]) == pytest.approx([0.1, 0.15, 0.55, 0.9], abs=0.05)
+
+
+def test_a_lasting_whistle_reaches_the_top_of_the_band():
+    conditioning, share_above = load_recipe("supernova/full").conditioning, {}
+    for lasts in (False, True):
+        whistle = Morphology((700, 700), (0.05, 0.05), (20, 20), beats=True, lasts=lasts)
+        glitches = draw_glitches(whistle, 50, conditioning, np.random.default_rng(0), (0.5, 0.5))
+        hz, power = signal.periodogram(glitches, 4096)
+        share_above[lasts] = np.median(power[:, hz > 1400].sum(axis=1) / power.sum(axis=1))
+    assert share_above[True] > 3 * share_above[False]
+
+
 def test_each_of_the_22_gravity_spy_classes_can_be_drawn_in_either_band():
     assert len(GRAVITY_SPY) == 22
     for name in ("postmerger/paper", "supernova/full"):

@@ -79,10 +79,7 @@ def test_gw170817_and_its_glitch_are_no_supernova(real_data):
     assert not any(each.detected for strain in (paths, paths[1]) for each in model.predict(strain, times))
 
 
-MISSED = pytest.mark.xfail(strict=True, reason="5 are: a whistle's rising arm then lies where a ridge would")
-
-
-@pytest.mark.parametrize("after_bounce_s", [0, pytest.param(0.2, marks=MISSED), 0.5, 0.8])
+@pytest.mark.parametrize("after_bounce_s", [0, 0.1, 0.2, 0.3, 0.5, 0.8])
 def test_few_real_glitches_are_called_a_supernova(real_data, after_bounce_s):
     model, called = load_model("supernova"), []
     with h5py.File(real_data / "glitches/o3_whitened_glitches.hdf5") as file:

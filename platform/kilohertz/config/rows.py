@@ -84,8 +84,10 @@ class Noise(Settings):
 
 
 class Glitches(Settings):
-    classes: Literal["generic", "gravity_spy"] = "generic"
-    """Sine-Gaussians and bursts all over the band, or the 22 Gravity Spy classes."""
+    classes: Literal["generic", "sweeping", "gravity_spy"] = "generic"
+    """Tones and bursts all over the band; those and whistles that cross it; or the 22 Gravity Spy classes."""
+    positions: Annotated[tuple[Share, ...], Field(min_length=2)] = (0, 1)
+    """Where they fall, as shares of the window. Neighbouring values enclose equal numbers."""
     share_with_signal: Share = 0
     """Share of rows with a waveform that also get a glitch."""
     share_without_signal: Share = 0

@@ -11,7 +11,7 @@ from kilohertz.config.rows import STORED_SPLITS, Split
 from kilohertz.datasets.augmentation import miswhiten, place, white_bursts
 from kilohertz.datasets.injection import Channel, Whitening
 from kilohertz.datasets.plan import Plan, signal_times_s
-from kilohertz.detector.glitches import GRAVITY_SPY, draw_glitches, generic_classes
+from kilohertz.detector.glitches import CLASSES, draw_glitches
 from kilohertz.detector.noise import Stretch
 from kilohertz.dsp.conditioning import Windows, condition
 from kilohertz.task import Waveforms
@@ -50,6 +50,7 @@ def make_block(plan: Plan, split: Split, block: int) -> Rows:
     windows = Windows.join([channel.windows for channel in channels], as_detectors=True)
     if split != "background":
         truth["glitch"] = _disturb(plan, split, block, windows, truth["family"] != NO_WAVEFORM)
+        truth["has_glitch"] = truth["glitch"] != NO_GLITCH
     return Rows(windows, truth)
 
 
@@ -140,13 +141,15 @@ def _disturb(plan: Plan, split: Split, block: int, windows: Windows, injected: A
         samples[rows, victim[rows]] += white_bursts(len(rows), strengths, settings, rng)
         names[rows] = "white_burst"
 
-    classes = GRAVITY_SPY if recipe.glitches.classes == "gravity_spy" else generic_classes(settings)
+    classes = CLASSES[recipe.glitches.classes](settings)
     shares = np.where(injected, recipe.glitches.share_with_signal, recipe.glitches.share_without_signal)
     chosen = np.where(rng.random(count) < shares, rng.integers(len(classes), size=count), -1)
     for index, (name, morphology) in enumerate(classes.items()):
         rows = np.flatnonzero(chosen == index)
         if len(rows):
-            samples[rows, victim[rows]] += draw_glitches(morphology, len(rows), settings, rng)
+            samples[rows, victim[rows]] += draw_glitches(
+                morphology, len(rows), settings, rng, recipe.glitches.positions
+            )
             names[rows] = np.where(names[rows] == NO_GLITCH, name, names[rows] + f"+{name}")
 
     if strengths.psd_error:

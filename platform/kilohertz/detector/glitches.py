@@ -1,5 +1,6 @@
 """Glitches, drawn as they look after whitening."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,7 @@ class Morphology:
     snr: Span  # over all frequencies and times, so a window may hold less
     sweep: float = 0  # largest change of frequency over one width, as a share
     beats: bool = False  # the tone is the beat of two oscillators, and traces a V or a W
+    lasts: bool = False  # it keeps its strength, and wavers, until it leaves the band
     noise_octaves: float = 0  # if set, the carrier is noise of this log-normal bandwidth
     repeats_s: Span | None = None  # if set, the envelope recurs with this period
 
@@ -72,10 +74,39 @@ def generic_classes(settings: Conditioning) -> dict[str, Morphology]:
     }
 
 
+def sweeping_classes(settings: Conditioning) -> dict[str, Morphology]:
+    """Also those that most resemble a rising ridge, mostly faint, since that is when they do."""
+    (low_hz, high_hz), duration_s = settings.band_hz, settings.window.duration_s
+    snr, beat_hz = (7, 10, 14, 20, 40, 500), (high_hz / 3, high_hz)
+    fast_s, slow_s = (duration_s / 60, duration_s / 8), (duration_s / 8, duration_s)
+    return generic_classes(settings) | {
+        "fast_whistle": Morphology(beat_hz, fast_s, snr, beats=True, lasts=True),
+        "slow_whistle": Morphology(beat_hz, slow_s, snr, beats=True, lasts=True),
+        "repeating_blips": Morphology(
+            (low_hz / 2, high_hz / 3),
+            (duration_s / 1000, duration_s / 50),
+            snr,
+            noise_octaves=1.3,
+            repeats_s=(duration_s / 30, duration_s),
+        ),
+    }
+
+
+CLASSES: dict[str, Callable[[Conditioning], dict[str, Morphology]]] = {
+    "generic": generic_classes,
+    "sweeping": sweeping_classes,
+    "gravity_spy": lambda _: GRAVITY_SPY,
+}
+
+
 def draw_glitches(
-    morphology: Morphology, count: int, settings: Conditioning, rng: np.random.Generator
+    morphology: Morphology,
+    count: int,
+    settings: Conditioning,
+    rng: np.random.Generator,
+    positions: Span = (0, 1),
 ) -> Array:
-    """[glitch, time] windows after the band-pass, each centred at a random time inside."""
+    """[glitch, time] windows after the band-pass, centred between `positions`, as shares of the window."""
     rate, samples = settings.window.sample_rate_hz, settings.window.samples
     length = fft.next_fast_len(samples + samples // 4, real=True)
 
@@ -83,7 +114,8 @@ def draw_glitches(
         return log_uniform(rng, span, (count, 1)).astype(np.float32)
 
     frequency_hz, width_s = draw(morphology.frequency_hz), draw(morphology.width_s)
-    age_s = (np.arange(length, dtype=np.float32) - samples * rng.random((count, 1), np.float32)) / rate
+    centre = np.interp(rng.random((count, 1), np.float32), np.linspace(0, 1, len(positions)), positions)
+    age_s = (np.arange(length, dtype=np.float32) - samples * centre.astype(np.float32)) / rate
     pulse_age_s = age_s
     if morphology.repeats_s:
         period_s = draw(morphology.repeats_s)
@@ -96,6 +128,14 @@ def draw_glitches(
     elif morphology.beats:
         along, (offset, slope, bend) = age_s / width_s, rng.uniform(-1, 1, (3, count, 1)).astype(np.float32)
         beat_hz = frequency_hz * (offset + along * (slope + 2 * bend * along))
+        if morphology.lasts:
+            envelope = np.ones_like(envelope)
+            depth, pace, phase = (
+                rng.uniform((0, 3, 0), (0.08, 20, 2 * np.pi), (count, 1, 3))
+                .astype(np.float32)
+                .transpose(2, 0, 1)
+            )
+            beat_hz += depth * frequency_hz * np.sin(pace * along + phase)
         carrier = np.sin(2 * np.pi / rate * np.cumsum(beat_hz, axis=1)) * (np.abs(beat_hz) < rate / 2)
     else:
         sweep = morphology.sweep * (2 * rng.random((count, 1), np.float32) - 1)

@@ -17,7 +17,7 @@ class Compact(Architecture):
     kind: Literal["compact"]
     channels: Annotated[int, Field(ge=4, le=256)] = 16
     caution: Annotated[float, Field(ge=0, le=10)] = 0
-    """It learns to lower its log odds by this much where the noise wanders."""
+    """It learns to lower its log odds by this much where the noise wanders, and where it glitches."""
 
     @property
     def edges(self) -> Array:

@@ -68,11 +68,12 @@ class RidgeNetwork(Network):
         return line_log_odds.logsumexp(dim=2)
 
     def loss(self, outputs: Tensor, target: Tensor, batch: Tensors) -> Tensor:
-        """Wandering noise can hide a signal, so its true odds stay near even, and outrank quiet noise's.
+        """Wandering noise and glitches can pass for signals, so their true odds outrank quiet noise's.
 
         Adding to them here teaches the network to take as much away.
         """
-        return super().loss(outputs + self.caution * batch["wanders"][:, None], target, batch)
+        doubts = batch["wanders"] + batch["has_glitch"]
+        return super().loss(outputs + self.caution * doubts[:, None], target, batch)
 
 
 def _last(values: Tensor) -> Tensor:
