@@ -15,7 +15,7 @@ from kilohertz.inference.stretches import Span, StretchFinder
 from kilohertz.task import Recipe
 
 LOWEST_LOG_ODDS = 0
-SCOUT_MARGIN = 2  # in 5,800 of the shipped ensembles' triggers, one member fell at most 1.4 short
+SCOUT_MARGIN = 2  # in 5,400 of the shipped ensembles' triggers, one member fell at most 1.9 short
 BATCH_WINDOWS = 1024
 
 
