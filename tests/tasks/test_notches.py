@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from kilohertz import InputError, load_recipe
 from kilohertz.tasks.postmerger.baseband import LOWEST_HZ
 from support import GAUSSIAN, first_rows, plan_of
 
@@ -39,3 +40,8 @@ def test_a_forest_pushes_a_ringdowns_peak_away_unless_it_is_allowed_for(true_hz)
         power = spectra_of(plan, rows.windows).fine[rows.truth["is_signal"], 1]  # the 10 ms decay
         errors_hz[allowed_for] = abs(FINE_HZ[power.argmax(dim=1)].mean() - true_hz)
     assert errors_hz[True] < errors_hz[False] / 2 and errors_hz[False] > 4
+
+
+def test_the_compact_supernova_model_refuses_the_gain():
+    with pytest.raises(InputError, match="context_gain: must be False"):
+        load_recipe("supernova/full", {"conditioning.context_gain": True})

@@ -41,6 +41,7 @@ class Supernova(Recipe):
         self.require("conditioning.window.sample_rate_hz", WINDOW.sample_rate_hz)
         if isinstance(self.features, Spectrogram):
             self.require_default_inputs(WINDOW, CONTEXT_REACHES, RESOLUTION_HZ, UNREST_S)
+            self.require("conditioning.context_gain", False)
         elif self.features.band_hz[1] > WINDOW.sample_rate_hz / 2:
             raise ValueError("features.band_hz: must end below half of the sample rate")
         return self
