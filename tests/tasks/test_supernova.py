@@ -6,7 +6,7 @@ import pytest
 from scipy import integrate, signal, stats
 
 from kilohertz import load_recipe
-from kilohertz.tasks.supernova.baselines import line_search, ridge_fit
+from kilohertz.tasks.supernova.baselines import line_search
 from kilohertz.tasks.supernova.classes import class_of
 from kilohertz.tasks.supernova.features import short_time_power
 from kilohertz.tasks.supernova.oscillator import ring
@@ -117,10 +117,19 @@ def test_whole_signals_carry_the_slope_that_independent_fits_find():
     rows = first_rows(plan_of("supernova/full", GAUSSIAN, {"signals.snr": [60, 60]}), 200)
     rows = rows.take(rows.truth["is_signal"])
     assert set(rows.truth["family"]) == {"whole", "ridge"}
-    for method in (line_search, ridge_fit):
-        assert np.median(method(rows.windows)["estimate"] / rows.truth["slope_hz_per_s"]) == pytest.approx(
-            1, abs=0.1
-        )
+    ratios = line_search(rows.windows)["estimate"] / rows.truth["slope_hz_per_s"]
+    assert np.median(ratios) == pytest.approx(1, abs=0.1)
+
+    # Without noise, whose pixels would flatten a fit through each time's loudest.
+    waveforms = load_recipe("supernova/full").signals.draw(
+        np.random.default_rng(0), 200, np.arange(RATE) / RATE
+    )
+    hz, times_s, pictures = signal.spectrogram(waveforms.samples, RATE, "hann", 128, 64)
+    slopes = []
+    for picture in pictures * (hz[:, None] >= 250) * (times_s > 0.1):
+        loud = picture.max(axis=0) > 0.02 * picture.max()
+        slopes.append(stats.theilslopes(hz[picture.argmax(axis=0)][loud], times_s[loud]).slope)
+    assert np.median(slopes / waveforms.truth["slope_hz_per_s"]) == pytest.approx(1, abs=0.05)
 
 
 CONVOLUTIONS = """
