@@ -41,7 +41,9 @@ class Baseband(Features):
         """
         first, context = round(LOWEST_HZ / CONTEXT_RESOLUTION_HZ), windows.context[:, 0]
         columns = {"context": np.log(context[:, :CONTEXT_REACHES, first : first + CONTEXT_BINS])}
+        weights: Array | float = 1
         if windows.settings.context_gain:
-            columns["gain"] = _interpolated(context[:, -1], CONTEXT_BINS)
-        series = baseband_of(windows, _interpolated(context[:, -1], SAMPLES) if "gain" in columns else 1)
-        return {"baseband": series.view(np.float32).reshape(-1, SAMPLES, 2)} | columns
+            gain = context[:, -1]
+            weights, columns["gain"] = _interpolated(gain, SAMPLES), _interpolated(gain, CONTEXT_BINS)
+        pairs = baseband_of(windows, weights).view(np.float32).reshape(-1, SAMPLES, 2)
+        return {"baseband": pairs} | columns
